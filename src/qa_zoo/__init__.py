@@ -1,0 +1,1 @@
+"""The classic neural readers in one framework."""

@@ -1,0 +1,81 @@
+"""The recurrent layers that readers use, and the choice of back end behind them."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from qa_zoo.layers.recurrence.scan import Kernels, scan
+from qa_zoo.layers.recurrence.stock import packed
+
+
+class Encoded(NamedTuple):
+    """Forward and backward states side by side, zero at padding."""
+
+    states: Float[Tensor, "B T 2H"]
+    lengths: Int[Tensor, " B"]
+
+    def at(self, positions: Int[Tensor, " B"]) -> Float[Tensor, "B 2H"]:
+        """Pick one token's states from each sequence."""
+        index = positions.long()[:, None, None].expand(-1, 1, self.states.shape[2])
+        return self.states.gather(1, index).squeeze(1)
+
+    def final_states(self) -> Float[Tensor, "B 2H"]:
+        """Join the forward state at the last token and the backward state at the first."""
+        hidden = self.states.shape[2] // 2
+        last = self.at((self.lengths - 1).clamp(min=0))
+        return torch.cat([last[:, :hidden], self.states[:, 0, hidden:]], 1)
+
+
+class Recurrence(nn.Module, ABC):
+    """One bidirectional layer. A subclass names the stock layer that holds its parameters, and its kernels.
+
+    Attributes:
+        width: The size of a token's output, both directions together.
+        tuned: Whether to use kernels on the devices that have them.
+    """
+
+    def __init__(self, layer: nn.RNNBase) -> None:
+        super().__init__()
+        self.layer = layer
+        self.width = 2 * layer.hidden_size
+        self.tuned = True
+
+    @abstractmethod
+    def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
+        """Find this cell's kernels, or `None` where the stock layer has to serve."""
+
+    def forward(self, inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Encoded:
+        """Read the first `lengths` tokens of each sequence, in both directions."""
+        device = inputs.device
+        dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else inputs.dtype
+        if self.tuned and (kernels := self.kernels(device, dtype)):
+            return Encoded(scan(self.layer, inputs, lengths, kernels, dtype), lengths)
+        return Encoded(packed(self.layer, inputs, lengths), lengths)
+
+
+class BiGRU(Recurrence):
+    """A bidirectional GRU with `hidden` units in each direction."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__(nn.GRU(width, hidden, batch_first=True, bidirectional=True))
+
+    def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
+        if device.type == "cpu":
+            from qa_zoo.layers.recurrence import cpu
+
+            return cpu.gru_kernels(dtype)
+        if device.type == "cuda":
+            from qa_zoo.layers.recurrence import cuda
+
+            return cuda.gru_kernels(device, dtype, self.layer.hidden_size)
+        return None
+
+
+def set_backend(module: nn.Module, *, tuned: bool) -> None:
+    """Switch every recurrent layer in `module` between the kernels and the stock layer."""
+    for layer in module.modules():
+        if isinstance(layer, Recurrence):
+            layer.tuned = tuned

@@ -1,0 +1,64 @@
+"""How the CPU kernels see a batch: real tokens only, in tiles of sequences of similar length."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.nn.functional import pad
+
+from qa_zoo.layers.recurrence.cpu.simd import LANES, ROWS, VECTORS
+
+_ROW_MULTIPLE = 128  # oneDNN compiles a product for each shape that it meets, so keep the shapes few.
+
+
+class _RealTokens(torch.autograd.Function):
+    """`index_select`, whose own backward pass is slow for having to allow repeated rows."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, lengths: Tensor) -> Tensor:
+        ctx.shape = inputs.shape
+        ctx.real = torch.from_numpy(np.flatnonzero(np.arange(inputs.shape[1]) < lengths.numpy()[:, None]))
+        count = len(ctx.real)
+        rows = inputs.new_empty((count // _ROW_MULTIPLE + 1) * _ROW_MULTIPLE, inputs.shape[2])
+        torch.index_select(inputs.flatten(0, 1), 0, ctx.real, out=rows[:count])
+        rows[count:] = 0
+        return rows
+
+    @staticmethod
+    def backward(ctx: Any, d_rows: Tensor) -> tuple[Tensor, None]:
+        source = torch.full((ctx.shape[:2].numel(),), len(d_rows) - 1)  # The last row is spare, so it is zero.
+        source[ctx.real] = torch.arange(len(ctx.real))
+        return d_rows.index_select(0, source).view(ctx.shape), None
+
+
+def real_tokens(inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Float[Tensor, "N D"]:
+    """Put the sequences end to end, followed by at least one row of zeros."""
+    return _RealTokens.apply(inputs, lengths)
+
+
+def panels(matrix: Float[Tensor, "2 K columns"]) -> Tensor:
+    """Arrange each direction's right-hand factor in the order in which `simd.multiply` reads it."""
+    width, per_word = VECTORS * LANES, 4 // matrix.element_size()
+    padded = pad(matrix, (0, -matrix.shape[2] % width))
+    return padded.unflatten(2, (-1, width)).unflatten(1, (-1, per_word)).permute(0, 3, 1, 4, 2).flatten(3).contiguous()
+
+
+def launch(kernel: Callable[..., None], lengths: Int[Tensor, " B"], *tensors: Tensor) -> None:
+    """Call `kernel(tiles, *arrays)` on as many threads as PyTorch uses.
+
+    `tiles [count, ROWS, 3]` gives each sequence's index in the batch, first row and length, longest first.
+    """
+    sizes = lengths.numpy().astype(np.int64)
+    order = np.argsort(-sizes, kind="stable")
+    sequences = np.zeros((len(sizes) + -len(sizes) % ROWS, 3), np.int64)
+    sequences[: len(sizes)] = np.stack([order, (sizes.cumsum() - sizes)[order], sizes[order]], 1)
+    arrays = [(t.view(torch.uint16) if t.dtype == torch.bfloat16 else t).detach().numpy() for t in tensors]
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    kernel(sequences.reshape(-1, ROWS, 3), *arrays)
+    if torch.get_num_threads() != threads:  # Numba starts by resetting the OpenMP runtime that the two share.
+        torch.set_num_threads(threads)
