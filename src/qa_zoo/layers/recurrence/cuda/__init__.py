@@ -1,0 +1,52 @@
+"""The CUDA back end: Triton kernels, each tried against the stock layer before it is trusted.
+
+Triton is imported only when kernels are asked for, so this package imports without it.
+"""
+
+import logging
+from functools import cache
+
+import torch
+from torch import nn
+
+from qa_zoo.layers.recurrence.cuda.check import check
+from qa_zoo.layers.recurrence.scan import Kernels
+
+_warned = False
+
+
+@cache
+def gru_kernels(device: torch.device, dtype: torch.dtype, hidden: int) -> Kernels | None:
+    """Return the GRU's kernels if they suit `dtype` and `hidden` units, and work on this GPU.
+
+    The first call for each set of arguments compiles them and waits for the device, so it has to
+    come before a CUDA graph is captured.
+    """
+    try:
+        if torch.version.hip:
+            raise RuntimeError("they are not written for ROCm")
+        from qa_zoo.layers.recurrence.cuda import launch
+
+        loop = launch.choose(dtype, hidden)
+        if loop is None:
+            return None
+        kernels = launch.kernels(loop)
+        for batch in loop.trial_batches(device, hidden):
+            check(kernels, nn.GRU, device, dtype, batch, hidden)
+    except Exception as error:  # Triton, its compilers and the driver have no narrower class in common.
+        _warn_once(device, error)
+        return None
+    return kernels
+
+
+def _warn_once(device: torch.device, error: Exception) -> None:
+    global _warned
+    if not _warned:
+        _warned = True
+        reason = " ".join(str(error).split())[-200:]  # A compiler quotes the source first and explains last.
+        logging.getLogger(__name__).warning(
+            "Using PyTorch's slower recurrent layer, as the kernels cannot run on %s (%s: %s)",
+            device,
+            type(error).__name__,
+            reason,
+        )
