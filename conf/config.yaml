@@ -1,0 +1,40 @@
+# python -m qa_zoo model=gated_attention data=lambada
+# Later entries override earlier ones, and the command line overrides all.
+defaults:
+  - _self_
+  - optimizer: adam
+  - embedding: learned
+  - trainer: auto
+  - logger: csv
+  - model: gated_attention
+  - data: stories
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+run_dir: null  # by default runs/<model>-<data>-<time>
+init_from: null  # a run whose model to fine-tune
+backend: tuned  # or stock: PyTorch's own recurrent layers, eager
+score_test: true  # sweeps over hyperparameters turn this off
+
+data:
+  path: null  # a folder, archive or file; by default $QA_ZOO_DATA/<name>, or else the hub
+  batch_size: 64  # over all devices together
+  splits:  # which of the data set's splits plays each part
+    train: train
+    validation: validation
+    test: test
+
+task: {}  # options of the reader's task
+published: {}  # a model's scores in the literature, by data set
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: sweeps/${now:%Y%m%d-%H%M%S}
+    subdir: ${hydra.job.num}
+  job:
+    chdir: false

@@ -1,0 +1,8 @@
+# @package _global_
+# LAMBADA (Paperno et al. 2016): the last word of a passage from a novel
+data:
+  _target_: qa_zoo.data.sources.lambada.Lambada
+  name: lambada
+  hub: cimec/lambada
+  revision: null
+  rule: clause_ends  # how training questions are cut from the novels; or chu

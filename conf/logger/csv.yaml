@@ -1,0 +1,2 @@
+# Only the run folder's curves.csv; nothing leaves the machine
+name: csv

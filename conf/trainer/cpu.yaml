@@ -1,0 +1,5 @@
+# The CPU, even if there is a GPU
+defaults:
+  - auto
+
+accelerator: cpu

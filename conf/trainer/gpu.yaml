@@ -1,0 +1,5 @@
+# One GPU
+defaults:
+  - auto
+
+accelerator: cuda

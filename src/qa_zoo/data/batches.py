@@ -1,0 +1,163 @@
+"""From a table's rows to padded tensors, with no Python loop over tokens."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+from torch.utils.data import Dataset
+
+from qa_zoo.data.example import Example
+from qa_zoo.data.table import WORDS, Features, Table, TableBuilder
+from qa_zoo.data.vocabulary import UNKNOWN_SLOTS, Vocabulary, spell
+
+Inputs = TypeVar("Inputs")
+
+
+class Spellings(NamedTuple):
+    """The characters of each distinct word of a text, and which of those words each token is."""
+
+    characters: Int[Tensor, "words characters"]
+    index: Int[Tensor, "B T"]  # type: ignore[assignment]
+
+
+class Text(NamedTuple):
+    """A batch of word sequences, padded with zeros.
+
+    Attributes:
+        words: Vocabulary ids.
+        identities: Equal for equal words within one example, known or not, across all its texts. In the example's
+            first text they are at most T.
+        lengths: The number of real tokens.
+        spellings: Present if the vocabulary is `spelled`.
+    """
+
+    words: Int[Tensor, "B T"]
+    identities: Int[Tensor, "B T"]
+    lengths: Int[Tensor, " B"]
+    spellings: Spellings | None
+
+    @property
+    def mask(self) -> Bool[Tensor, "B T"]:
+        """True at real tokens."""
+        return self.identities > 0
+
+
+def bucket(size: int) -> int:
+    """Round a length up by at most an eighth or 8, so that few shapes occur and each is compiled for once."""
+    step = max(8, 1 << max(size.bit_length() - 4, 0))
+    return max(step, size + -size % step)
+
+
+@dataclass
+class Rows:
+    """Some rows of a table, for a task to collate and later to decode."""
+
+    dataset: "Batches[Any]"
+    indices: NDArray[np.int64]
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """The examples as their source gave them."""
+        return [self.dataset.table.example(row) for row in self.indices]
+
+    def array(self, name: str) -> Int[Tensor, "B T"]:
+        """Pad one of the task's arrays with zeros. One as long as a text gets that text's shape."""
+        return torch.from_numpy(self._padded(name))
+
+    def number(self, name: str) -> Int[Tensor, " B"]:
+        """Collect one of the task's arrays that has a single element."""
+        return torch.from_numpy(self.dataset.table.columns[name].padded(self.indices, 1)[:, 0])
+
+    def text(self, name: str) -> Text:
+        """Pad one of the task's texts."""
+        identities = self._padded(name)
+        spellings = None
+        if self.dataset.vocabulary.spelled:
+            distinct, index = np.unique(np.take_along_axis(self._lexicon_ids, identities, 1), return_inverse=True)
+            distinct = np.pad(distinct, (0, (1 << (len(distinct) - 1).bit_length()) - len(distinct)))
+            spellings = Spellings(torch.from_numpy(self.dataset.spellings[distinct]).long(), torch.from_numpy(index))
+        words = np.take_along_axis(self._vocabulary_ids, identities, 1)
+        lengths = self.dataset.table.columns[name].sizes[self.indices]
+        return Text(torch.from_numpy(words), torch.from_numpy(identities), torch.from_numpy(lengths), spellings)
+
+    def _padded(self, name: str) -> NDArray[np.int64]:
+        column = self.dataset.table.columns[name]
+        return column.padded(self.indices, bucket(int(column.sizes[self.indices].max())))
+
+    @cached_property
+    def _lexicon_ids(self) -> NDArray[np.int64]:
+        return self._padded(WORDS)
+
+    @cached_property
+    def _vocabulary_ids(self) -> NDArray[np.int64]:
+        ids = self.dataset.vocabulary_ids[self._lexicon_ids]
+        unseen = ids < 0
+        return np.where(unseen, 1 + (unseen.cumsum(1) - 1) % UNKNOWN_SLOTS, ids)
+
+
+class Featurizer(Protocol[Inputs]):  # type: ignore[misc]
+    """The half of a task that the data layer needs."""
+
+    def featurize(self, example: Example) -> Features:
+        """Reduce an example to words and integers. This runs once; the result is cached."""
+
+    def collate(self, rows: Rows) -> Inputs:
+        """Make a reader's inputs: a named tuple of tensors, which may nest."""
+
+
+@dataclass
+class Batch(Generic[Inputs]):
+    """A reader's inputs, the rows they came from, and their loss's weight within an optimisation step."""
+
+    inputs: Inputs
+    rows: Rows
+    weight: Float[Tensor, ""]
+
+    def to(self, device: torch.device, non_blocking: bool = True) -> Self:
+        """Move the tensors."""
+        return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking and device.type == "cuda"))
+
+    def pin_memory(self) -> Self:
+        """Pin the tensors, so that moving them need not wait for the GPU."""
+        return self._map(Tensor.pin_memory)
+
+    def _map(self, function: Callable[[Tensor], Tensor]) -> Self:
+        return replace(self, inputs=tree_map_only(Tensor, function, self.inputs), weight=function(self.weight))
+
+
+class Part(NamedTuple):
+    """What a sampler asks for: the rows of one batch, and its weight."""
+
+    rows: NDArray[np.int64]
+    weight: float = 1.0
+
+
+class Batches(Dataset[list[Batch[Inputs]]]):
+    """A table as one model sees it. It is indexed by the parts of a whole step."""
+
+    def __init__(self, table: Table, task: Featurizer[Inputs], vocabulary: Vocabulary) -> None:
+        self.table, self.task, self.vocabulary = table, task, vocabulary
+        self.vocabulary_ids = vocabulary.ids(table.lexicon)
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], task: Featurizer[Inputs], vocabulary: Vocabulary) -> Self:
+        """Featurise examples in memory."""
+        builder = TableBuilder()
+        columns = builder.columns((example, task.featurize(example)) for example in examples)
+        return cls(Table(columns, builder.lexicon), task, vocabulary)
+
+    @cached_property
+    def spellings(self) -> NDArray[np.int16]:
+        """The characters of each word of the lexicon."""
+        return spell(["", *self.table.lexicon[1:]])
+
+    def __getitem__(self, parts: Sequence[Part]) -> list[Batch[Inputs]]:
+        selections = [(Rows(self, part.rows), part.weight) for part in parts]
+        return [Batch(self.task.collate(rows), rows, torch.tensor(weight)) for rows, weight in selections]

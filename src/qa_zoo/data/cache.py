@@ -1,0 +1,99 @@
+"""Tables on disk: keyed by content, built once under a lock, published by rename and opened by memory map."""
+
+import inspect
+import json
+import os
+import shutil
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import xxhash
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from qa_zoo.data import cutting, files, table, tokens
+from qa_zoo.data.batches import Featurizer
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.table import Column, Table, TableBuilder
+from qa_zoo.errors import InputError
+from qa_zoo.terminal import track
+
+FORMAT = 1
+_PORTION = 1024
+
+
+def cache_folder() -> Path:
+    """Say where prepared data is kept: `$QA_ZOO_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("QA_ZOO_CACHE") or platformdirs.user_cache_dir("qa_zoo")).expanduser()
+
+
+def prepare(source: Source, split: str, task: Featurizer[Any]) -> Table:
+    """Open a split as `task` sees it, building it first if nobody has."""
+    key = [FORMAT, _code(source, task), source.fingerprint(split), type(task).__name__, vars(task)]
+    name = f"{type(source).__name__.lower()}-{split}-{xxhash.xxh3_64_hexdigest(json.dumps(key).encode())}"
+    folder = cache_folder() / name
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                draft = folder.with_suffix(".partial")
+                shutil.rmtree(draft, ignore_errors=True)  # A killed process may have left one.
+                draft.mkdir()
+                try:
+                    _write(draft, source, split, task)
+                    draft.rename(folder)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+    return _open(folder)
+
+
+def _code(*makers: object) -> str:
+    """Hash the code that shapes a table, so that editing a source, a task or the tokeniser never serves a stale one."""
+    paths = []
+    for definition in (tokens, cutting, table, *(cls for maker in makers for cls in type(maker).__mro__)):
+        with suppress(TypeError, OSError):  # Built-in classes and a notebook's have no file.
+            paths.append(Path(inspect.getfile(definition)))
+    return files.digest(path for path in paths if path.is_file())
+
+
+def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> None:
+    tally: Counter[str] = Counter()
+    builder, digest, dtypes = TableBuilder(), xxhash.xxh3_128(), {}
+    examples = track(source.examples(split, tally), f"Preparing {split} examples")
+    while portion := list(islice(examples, _PORTION)):
+        tally["examples"] += len(portion)
+        columns = builder.columns((example, task.featurize(example)) for example in portion)
+        digest.update(columns[table.EXAMPLE].values.tobytes())
+        for name, column in columns.items():
+            dtypes[name] = column.values.dtype.str
+            for suffix, part in (("values", column.values), ("sizes", column.sizes)):
+                with (folder / f"{name}.{suffix}").open("ab") as stream:
+                    stream.write(part.tobytes())
+    if not dtypes:
+        counted = "".join(f"; {count:,} {what}" for what, count in tally.items())
+        raise InputError(f"The {split} split of {source.title} has no examples{counted}. Check its files.")
+    index = {"columns": dtypes, "lexicon": builder.lexicon, "tally": tally, "digest": digest.hexdigest()}
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def _open(folder: Path) -> Table:
+    def mapped(name: str, dtype: str) -> NDArray[Any]:
+        path = folder / name
+        return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+
+    try:
+        index = json.loads((folder / "index.json").read_text())
+        columns = {
+            name: Column(mapped(f"{name}.values", dtype), mapped(f"{name}.sizes", "int32"))
+            for name, dtype in index.pop("columns").items()
+        }
+        if any(len(c.values) != c.sizes.sum() or len(c.sizes) != index["tally"]["examples"] for c in columns.values()):
+            raise ValueError("a column is cut short")
+    except (OSError, ValueError) as error:
+        raise InputError(f"The prepared data in {folder} is damaged ({error}). Delete that folder.") from error
+    return Table(columns, **index)

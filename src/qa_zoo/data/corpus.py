@@ -1,0 +1,57 @@
+"""A data set as a config describes it: its source, and which of its splits plays which part."""
+
+from typing import Any, Literal
+
+from qa_zoo import options
+from qa_zoo.data.batches import Featurizer
+from qa_zoo.data.cache import prepare
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.table import Table
+from qa_zoo.errors import InputError
+
+Split = Literal["train", "validation", "test"]
+
+
+class Corpus:
+    """Prepares splits under the names that a run knows them by.
+
+    Attributes:
+        source: Where the examples come from.
+        splits: The source's split for each of ours, where they differ.
+    """
+
+    def __init__(self, source: Source, splits: dict[Split, Split] | None = None) -> None:
+        self.source = source
+        self.splits: dict[str, str] = dict((splits or {}).items())
+
+    @classmethod
+    def from_config(cls, node: options.Node) -> "Corpus":
+        """Build from the `data` group."""
+        settings = options.without(node, "_target_", "name", "batch_size", "splits")
+        source = options.call(options.find_class(node, Source), "data", settings)  # type: ignore[type-abstract]
+        return options.call(cls, "data", {"splits": node.get("splits")}, source)
+
+    def origin(self, split: str) -> str:
+        """Name the source's split that serves as `split`."""
+        return self.splits.get(split, split)
+
+    def table(self, split: str, task: Featurizer[Any]) -> Table:
+        """Prepare a split, or open it from the cache."""
+        return prepare(self.source, self.origin(split), task)
+
+    def check_held_out(self) -> None:
+        """Refuse to choose checkpoints on the training data."""
+        if self.origin("validation") == self.origin("train"):
+            raise InputError(
+                f"The {self.origin('train')} split cannot serve for both training and validation. "
+                "Set data.splits.validation to another."
+            )
+
+    def caveats(self, split: str, table: Table) -> list[str]:
+        """Say how a split differs from the official one."""
+        origin = self.origin(split)
+        found = [f"{split}: this is the data set's {origin} split."] if origin != split else []
+        for unit, full in self.source.official.get(origin, {}).items():
+            if table.tally.get(unit) != full:
+                found.append(f"{split}: {table.tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
+        return found

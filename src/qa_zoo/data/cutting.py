@@ -1,0 +1,79 @@
+"""Cloze questions out of running text."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice, pairwise
+from typing import Literal
+
+import numpy as np
+
+from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.tokens import BLANK, is_punctuation, offsets, sentence_starts, words
+
+Rule = Literal["clause_ends", "chu"]
+
+COMMON_WORDS = 150
+_CONTEXT_SENTENCES, _CONTEXT_TOKENS, _LONGEST = 4, 50, 144
+_FIRST_TARGET = 6
+_CHU_SENTENCES, _CHU_TOKENS = 5, 10
+_ENDING = 16
+
+
+def split_at_blank(text: str) -> tuple[str, str]:
+    """Separate the last sentence that holds a blank from the rest of `text`, as `(context, question)`."""
+    tokens, spans = words(text), offsets(text)
+    blank = len(tokens) - 1 - tokens[::-1].index(BLANK)
+    start, end = next(pair for pair in pairwise([*sentence_starts(tokens), len(tokens)]) if blank < pair[1])
+    left, right = spans[start, 0], spans[end - 1, 1]
+    return (text[:left] + text[right:].lstrip()).strip(), text[left:right]
+
+
+def ending(text: str) -> tuple[str, ...]:
+    """Give the last words of an evaluation passage, by which `leaks` recognises it."""
+    return tuple(words(text)[-_ENDING:])
+
+
+def leaks(tokens: list[str], endings: set[tuple[str, ...]]) -> bool:
+    """Tell whether a text holds the ending of any evaluation passage."""
+    last_pairs = {ending[-2:] for ending in endings}
+    sizes = set(map(len, endings))
+    hits = np.fromiter(map(last_pairs.__contains__, zip(tokens, islice(tokens, 1, None), strict=False)), bool)
+    return any(tuple(tokens[end - size : end]) in endings for end in (hits.nonzero()[0] + 2).tolist() for size in sizes)
+
+
+def cut(text: str, tokens: list[str], name: str, rule: Rule, common: Collection[str]) -> Iterator[Example]:
+    """Make a question of each word that the rule picks and that the preceding sentences contain.
+
+    Args:
+        text: A whole novel, say.
+        tokens: Its `words`.
+        name: What the ids start with.
+        rule: `clause_ends` picks any word from a sentence's seventh token on that punctuation follows and that is
+            not `common`. `chu` (Chu et al. 2017) picks the last word of each sentence of over ten tokens.
+        common: The corpus's commonest words.
+    """
+    spans, starts = offsets(text), np.array(sentence_starts(tokens))
+    marks = {word for word in set(tokens) if is_punctuation(word)}
+    punctuation = np.fromiter(map(marks.__contains__, tokens), bool, len(tokens))
+
+    targets = np.flatnonzero(~punctuation[:-1] & punctuation[1:])
+    sentence = starts.searchsorted(targets, "right") - 1
+    begin = starts[sentence]
+    first = np.minimum(sentence - _CONTEXT_SENTENCES, starts.searchsorted(begin - _CONTEXT_TOKENS, "right") - 1)
+    if rule == "chu":
+        is_last = np.diff(sentence, append=len(starts)) > 0
+        is_long = np.diff(starts, append=len(tokens))[sentence] > _CHU_TOKENS
+        picked, common = is_last & is_long & (sentence - first <= _CHU_SENTENCES), ()
+    else:
+        picked = targets - begin >= _FIRST_TARGET
+    picked &= first >= 0
+    context = np.maximum(starts[first[picked]], begin[picked] - _LONGEST)
+
+    for left, middle, target in zip(context.tolist(), begin[picked].tolist(), targets[picked].tolist(), strict=True):
+        if tokens[target] not in common and tokens[target] in tokens[left:middle]:
+            start, end = spans[target]
+            yield Example(
+                id=f"{name}-{target}",
+                question=text[spans[max(middle, target - _LONGEST), 0] : start] + BLANK,
+                passages=(Passage(text[spans[left, 0] : spans[middle - 1, 1]]),),
+                answers=(Answer(text[start:end]),),
+            )

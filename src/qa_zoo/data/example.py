@@ -1,0 +1,111 @@
+"""The record that every data set yields, and the record that every reader answers with."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+SPLITS = ("train", "validation", "test")
+
+
+class Passage(NamedTuple):
+    """Text as its source gave it. `sentences` holds each sentence's first character, where the source knows it."""
+
+    text: str
+    title: str = ""
+    sentences: tuple[int, ...] = ()
+
+
+class Span(NamedTuple):
+    """The characters `start:end` of one of an example's passages."""
+
+    passage: int
+    start: int
+    end: int
+
+
+class Answer(NamedTuple):
+    """One right answer, and its place if the source gives one."""
+
+    text: str
+    span: Span | None = None
+
+
+class Fact(NamedTuple):
+    """A supporting sentence. It goes by title, since a gold fact may name a passage that the example lacks."""
+
+    title: str
+    sentence: int
+
+
+@dataclass(frozen=True)
+class Example:
+    """One question about some passages.
+
+    Attributes:
+        id: Unique within a split.
+        question: Empty where the task implies it, as in summarisation. `___` marks a blank.
+        passages: What there is to read.
+        answers: Alternatives, any of which is right. Empty if there is none or none is known.
+        candidates: The answers to choose from, if the choice is closed.
+        supporting_facts: The sentences that the answer rests on.
+        tags: Properties by which scores are broken down.
+    """
+
+    id: str
+    question: str
+    passages: tuple[Passage, ...]
+    answers: tuple[Answer, ...] = ()
+    candidates: tuple[str, ...] = ()
+    supporting_facts: tuple[Fact, ...] = ()
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def context(self) -> str:
+        """All the passages as one text."""
+        return "\n".join(passage.text for passage in self.passages)
+
+    def to_bytes(self) -> bytes:
+        """Serialise for the cache."""
+        return json.dumps(list(vars(self).values())).encode()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        """Undo `to_bytes`."""
+        id, question, passages, answers, candidates, facts, tags = json.loads(stored)
+        return cls(
+            id,
+            question,
+            tuple(Passage(text, title, tuple(sentences)) for text, title, sentences in passages),
+            tuple(Answer(text, span and Span(*span)) for text, span in answers),
+            tuple(candidates),
+            tuple(Fact(*fact) for fact in facts),
+            tags,
+        )
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A reader's answer to one example.
+
+    Attributes:
+        id: The example's.
+        answer: Empty if the reader has nothing to offer.
+        probability: The answer's probability.
+        ranking: The answers that the reader weighed with their probabilities, likeliest first.
+    """
+
+    id: str
+    answer: str
+    probability: float
+    ranking: dict[str, float] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def likeliest(cls, id: str, probabilities: dict[str, float]) -> Self:
+        """Choose among weighed answers. A tie goes to the earlier one."""
+        ranking = dict(sorted(probabilities.items(), key=lambda item: -item[1]))
+        return cls(id, *next(iter(ranking.items()), ("", 0.0)), ranking)
+
+    def to_json(self, alternatives: int = 5) -> dict[str, Any]:
+        """Describe the prediction, with only the top of its ranking."""
+        ranking = {answer: round(weight, 6) for answer, weight in list(self.ranking.items())[:alternatives]}
+        return vars(self) | {"probability": round(self.probability, 6), "ranking": ranking}

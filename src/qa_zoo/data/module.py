@@ -1,0 +1,68 @@
+"""The one DataModule, for every reader and every data set."""
+
+from functools import cached_property
+from typing import Any
+
+from pydantic import PositiveInt
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+from qa_zoo.data.batches import Batches, Featurizer
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.sampler import TrainingSampler, evaluation_steps
+from qa_zoo.data.table import Table
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.errors import InputError
+
+
+class QaDataModule(LightningDataModule):
+    """Serves a corpus to a task. Each item of a loader is one step: a list of batches.
+
+    Splits are prepared on first use. Every rank may ask at once, since the cache builds each only once.
+
+    Attributes:
+        vocabulary: The model's. Set it once it has been built from `train.ranked_words()`.
+    """
+
+    def __init__(
+        self, corpus: Corpus, task: Featurizer[Any], batch_size: PositiveInt = 64, accumulate: int = 1, seed: int = 0
+    ) -> None:
+        super().__init__()
+        corpus.check_held_out()
+        self.corpus, self.task = corpus, task
+        self.batch_size, self.accumulate, self.seed = batch_size, accumulate, seed
+        self.vocabulary = Vocabulary()
+
+    @cached_property
+    def train(self) -> Table:
+        """The training split."""
+        table = self.corpus.table("train", self.task)
+        if not len(table.trainable):
+            raise InputError(f"This reader can give the answer to none of the {len(table):,} training examples.")
+        return table
+
+    @cached_property
+    def validation(self) -> Table:
+        """The split on which checkpoints are chosen."""
+        return self.corpus.table("validation", self.task)
+
+    def sampler(self, rank: int = 0, ranks: int = 1, first_step: int = 0) -> TrainingSampler:
+        """Make the training sampler for one rank."""
+        table = self.train
+        return TrainingSampler(
+            table.trainable, table.lengths, self.batch_size, self.accumulate, self.seed, rank, ranks, first_step
+        )
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        first_step = self.trainer.global_step if self.trainer else 0
+        return self._loader(self.train, self.sampler(*self._place(), first_step))
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self._loader(self.validation, evaluation_steps(self.validation.lengths, *self._place()))
+
+    def _place(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
+    def _loader(self, table: Table, steps: Any) -> DataLoader[Any]:
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        return DataLoader(Batches(table, self.task, self.vocabulary), batch_size=None, sampler=steps, pin_memory=on_gpu)

@@ -1,0 +1,131 @@
+"""Featurised examples as ragged columns of numbers, in memory or memory-mapped.
+
+A table owes nothing to any model's vocabulary. It numbers words in a lexicon of its own, and numbers them
+again within each example, so that equal words can be matched whether or not a model knows them.
+"""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_zoo.data.example import Example
+from qa_zoo.data.vocabulary import PADDING
+from qa_zoo.errors import InputError
+
+MAX_TOKENS = 100_000
+WORDS, EXAMPLE, _TRAINABLE = "_words", "_example", "_trainable"
+
+
+class Features(NamedTuple):
+    """What a task makes of one example.
+
+    Attributes:
+        texts: Word sequences by name. Batches are bucketed by the length of the first. Inputs come before targets.
+        arrays: Any other sequences of integers, by name.
+        trainable: Whether the loss is defined. The example is scored in any case.
+    """
+
+    texts: dict[str, list[str]]
+    arrays: dict[str, list[int]]
+    trainable: bool
+
+
+class Column:
+    """Rows of unequal length, end to end."""
+
+    def __init__(self, values: NDArray[Any], sizes: NDArray[np.int32]) -> None:
+        self.values, self.sizes = values, sizes
+        self.starts = sizes.cumsum(dtype=np.int64) - sizes
+
+    def __getitem__(self, row: int) -> NDArray[Any]:
+        return self.values[self.starts[row] : self.starts[row] + self.sizes[row]]
+
+    def padded(self, rows: NDArray[np.int64], width: int) -> NDArray[np.int64]:
+        """Stack some rows, filled up with zeros."""
+        positions = np.arange(width)
+        real = positions < self.sizes[rows, None]
+        block = np.zeros(real.shape, np.int64)
+        block[real] = self.values[(self.starts[rows, None] + positions)[real]]
+        return block
+
+
+@dataclass
+class Table:
+    """A split, ready to be batched.
+
+    Attributes:
+        columns: The task's texts and arrays, and ours. A text holds *identities*: 1 for the example's first
+            distinct word, 2 for its second, and so on. The column `WORDS` gives each identity's place in `lexicon`.
+        lexicon: Every word of the split, after the padding.
+        tally: What the source counted.
+        digest: A hash of the examples, equal for equal examples whatever format they came in.
+    """
+
+    columns: Mapping[str, Column]
+    lexicon: list[str]
+    tally: dict[str, int] = field(default_factory=dict)
+    digest: str = ""
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def lengths(self) -> NDArray[np.int32]:
+        """The length of each example's first text."""
+        return next(iter(self.columns.values())).sizes
+
+    @cached_property
+    def trainable(self) -> NDArray[np.int64]:
+        """The rows on which the loss is defined."""
+        return np.flatnonzero(self.columns[_TRAINABLE].values)
+
+    def example(self, row: int) -> Example:
+        """Recover an example, whole."""
+        return Example.from_bytes(self.columns[EXAMPLE][row].tobytes())
+
+    def ranked_words(self) -> list[str]:
+        """List the words by the number of examples that hold them, commonest first."""
+        values, block = self.columns[WORDS].values, 1 << 22
+        counts = np.zeros(len(self.lexicon), np.int64)
+        for start in range(0, len(values), block):
+            counts += np.bincount(values[start : start + block], minlength=len(counts))
+        return [word for _, word in sorted(zip((-counts[1:]).tolist(), self.lexicon[1:], strict=True))]
+
+
+class TableBuilder:
+    """Turns featurised examples into columns, a portion at a time."""
+
+    def __init__(self) -> None:
+        self._lexicon: defaultdict[str, int] = defaultdict(count(1).__next__, {PADDING: 0})
+
+    @property
+    def lexicon(self) -> list[str]:
+        """The words met so far, by number."""
+        return list(self._lexicon)
+
+    def columns(self, portion: Iterable[tuple[Example, Features]]) -> dict[str, Column]:
+        """Encode some more examples."""
+        values: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        sizes: defaultdict[str, list[int]] = defaultdict(list)
+        serialised = []
+        for example, features in portion:
+            if (tokens := sum(map(len, features.texts.values()))) > MAX_TOKENS:
+                raise InputError(f"Example {example.id} has {tokens:,} tokens; the limit is {MAX_TOKENS:,}. Split it.")
+            identities = dict(zip(dict.fromkeys(chain(*features.texts.values())), count(1)))
+            rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
+            rows |= features.arrays
+            rows |= {WORDS: [0, *map(self._lexicon.__getitem__, identities)], _TRAINABLE: [features.trainable]}
+            for name, row in rows.items():
+                values[name].fromlist(row)
+                sizes[name].append(len(row))
+            serialised.append(example.to_bytes())
+        columns = {name: Column(np.array(values[name], np.int32), np.array(sizes[name], np.int32)) for name in values}
+        stored = Column(np.frombuffer(b"".join(serialised), np.uint8), np.array(list(map(len, serialised)), np.int32))
+        return columns | {EXAMPLE: stored}

@@ -1,0 +1,65 @@
+"""Pretrained word vectors in GloVe's text format."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_zoo.data import files
+from qa_zoo.data.sources.published import local_copy
+from qa_zoo.errors import InputError
+
+_HUB_ID, _HUB_FILE = "stanfordnlp/glove", "glove.6B.zip"
+
+
+def locate_glove(path: str | None) -> Path:
+    """Find the vectors: `path`, else `$QA_ZOO_DATA/glove`, else the hub's copy."""
+    if found := local_copy("glove", path):
+        return found
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(_HUB_ID, _HUB_FILE))
+    except Exception as error:  # Network and hub failures share no base class.
+        raise InputError(
+            f"Cannot fetch {_HUB_FILE} of {_HUB_ID} from the hub ({type(error).__name__}). "
+            "Set embedding.path to a file of vectors, or put one in $QA_ZOO_DATA/glove."
+        ) from error
+
+
+def read_vectors(path: Path, dimensions: int, words: Sequence[str]) -> dict[str, NDArray[np.float32]]:
+    """Read the vectors of `words`, in any letter case. `dimensions` chooses where `path` holds several files."""
+    pattern = rf"\.{dimensions}d\b.*\.txt$"
+    if path.is_dir():
+        found = files.listing(path, r"\.(txt|vec|zip)$")
+        found = [file for file in found if re.search(pattern, files.plain_name(file.name))] or found
+        if len(found) != 1:
+            raise InputError(f"{path} holds {len(found)} files of vectors. Set embedding.path to the one to use.")
+        path = found[0]
+    for member in files.members(path, pattern):
+        return _parse(member, set(words))
+    raise InputError(f"{path} holds no file like glove.6B.{dimensions}d.txt. Set embedding.dimensions to one it has.")
+
+
+def _parse(member: files.Member, wanted: set[str]) -> dict[str, NDArray[np.float32]]:
+    vectors: dict[str, NDArray[np.float32]] = {}
+    width = 0
+    for number, line in member.lines():
+        if not width and re.fullmatch(r"\d+ \d+ *", line):  # word2vec's header
+            continue
+        width = width or len(line.split()) - 1
+        word = line.split(maxsplit=1)[0]
+        if not vectors or word in wanted or (word.lower() in wanted and word.lower() not in vectors):
+            word, *numbers = line.rsplit(maxsplit=width)  # Some of GloVe's words hold spaces.
+            try:
+                vector = np.array(numbers, np.float32)
+                if not width or len(vector) != width or not np.isfinite(vector).all():
+                    raise ValueError
+            except ValueError as error:
+                raise InputError(f"{member.label}, line {number}: expected a word and then its vector.") from error
+            vectors[word.lower()] = vector
+    if wanted.isdisjoint(vectors):
+        raise InputError(f"{member.label} has a vector for none of the training words.")
+    return {word: vector for word, vector in vectors.items() if word in wanted}

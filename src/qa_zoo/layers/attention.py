@@ -1,0 +1,22 @@
+"""Attention over padded sequences."""
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+
+def masked(scores: Float[Tensor, "*shape"], mask: Bool[Tensor, "*#shape"]) -> Float[Tensor, "*shape"]:
+    """Rule out positions before a softmax. The fill is finite, so a row with nothing left gives no NaN."""
+    return torch.where(mask, scores, torch.finfo(scores.dtype).min / 2)
+
+
+def attend(
+    queries: Float[Tensor, "B T H"], memory: Float[Tensor, "B Q H"], mask: Bool[Tensor, "B Q"]
+) -> Float[Tensor, "B T H"]:
+    """Average `memory` for each query, weighted by the softmax of their dot products."""
+    return masked(queries @ memory.mT, mask[:, None]).softmax(2) @ memory
+
+
+def match(states: Float[Tensor, "B T H"], query: Float[Tensor, "B H"]) -> Float[Tensor, "B T"]:
+    """Take each state's dot product with its example's query."""
+    return (query[:, None] @ states.mT).squeeze(1).float()

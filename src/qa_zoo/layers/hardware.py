@@ -1,0 +1,33 @@
+"""Getting the most out of the machine at hand."""
+
+import ctypes
+import platform
+from typing import Literal
+
+import torch
+
+Precision = Literal["auto", "bf16-mixed", "32-true"]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def training_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    """Choose the type that training computes in: for `auto`, bfloat16 wherever the hardware has it."""
+    if precision != "auto":
+        native = precision == "bf16-mixed"
+    elif device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "cpu":
+        from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16
+
+        native = BFLOAT16
+    else:
+        native = False
+    return torch.bfloat16 if native else torch.float32
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed tensors' memory for this process, which would otherwise fault it in anew at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(parameter, 1 << 30)

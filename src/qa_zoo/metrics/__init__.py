@@ -1,0 +1,1 @@
+"""One `torchmetrics.Metric` for each official protocol."""

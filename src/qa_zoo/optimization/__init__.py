@@ -1,0 +1,1 @@
+"""The one optimisation step, whichever way it is run."""

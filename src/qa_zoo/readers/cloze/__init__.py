@@ -1,0 +1,1 @@
+"""Readers that fill a blank with something that the passage mentions."""

@@ -1,0 +1,148 @@
+"""The run folder. Nothing here imports PyTorch, so commands that only read results start at once."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from qa_zoo.data.example import Prediction
+from qa_zoo.errors import InputError, QaZooError
+
+FORMAT = 1
+
+
+def write_whole(path: Path, content: bytes | memoryview | str) -> None:
+    """Replace a file all at once: a crash or a full disk leaves the old one as it was."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise QaZooError(f"Cannot write {path}: {error.strerror}. What was saved earlier is intact.") from error
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replace a JSON file all at once."""
+    write_whole(path, json.dumps(content, indent=2) + "\n")
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """Read one of our JSON or YAML files, refusing one from a later release."""
+    try:
+        text = path.read_text("utf-8")
+        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        content = json.loads(text) if path.suffix == ".json" else yaml.load(text, loader)
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is not one of qa_zoo's files.")
+    if content.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InputError(f"{path} has format {content['format']}; this release reads up to {FORMAT}. Upgrade qa_zoo.")
+    return content
+
+
+def check_vacant(path: Path) -> None:
+    """Refuse to put results where something else is."""
+    if path.exists() and (not path.is_dir() or any(not entry.name.endswith(".partial") for entry in path.iterdir())):
+        advice = f", or continue that run with resume={path}" if (path / "config.yaml").exists() else ""
+        raise InputError(f"{path} already exists and is not an empty folder. Choose another{advice}.")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run's folder. `docs/runs.md` describes its files."""
+
+    path: Path
+
+    @classmethod
+    def create(cls, path: Path, config: dict[str, Any]) -> "Run":
+        """Start a new run. From here on it can be resumed."""
+        check_vacant(path)
+        run = cls(path)
+        run.write_config(config)
+        return run
+
+    @classmethod
+    def open(cls, path: Path) -> "Run":
+        """Find an existing run."""
+        if not (path / "config.yaml").is_file():
+            raise InputError(f"{path} is not a run folder: it has no config.yaml.")
+        return cls(path)
+
+    @property
+    def model(self) -> Path:
+        """The folder of the best model so far."""
+        return self.path / "model"
+
+    @property
+    def checkpoint(self) -> Path:
+        """The latest state of training."""
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def curves(self) -> Path:
+        """Everything that was logged, as CSV."""
+        return self.path / "curves.csv"
+
+    def config(self) -> dict[str, Any]:
+        """Read the resolved config."""
+        return read_mapping(self.path / "config.yaml")
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        """Store the resolved config."""
+        write_whole(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+    def status(self) -> dict[str, Any]:
+        """Read the run's state, and what is known of its data."""
+        path = self.path / "status.json"
+        return read_mapping(path) if path.exists() else {"state": "started"}
+
+    def record(self, **facts: Any) -> None:
+        """Add to the status."""
+        write_json(self.path / "status.json", {"format": FORMAT} | self.status() | facts)
+
+    def metrics(self) -> dict[str, Any]:
+        """Read the final scores; there are none until the run has finished."""
+        path = self.path / "metrics.json"
+        return read_mapping(path) if path.exists() else {}
+
+    def write_metrics(self, metrics: dict[str, Any]) -> None:
+        """Store the final scores."""
+        write_json(self.path / "metrics.json", metrics)
+
+    def predictions(self, split: str) -> Path:
+        """Name the file of a split's predictions."""
+        return self.path / "predictions" / f"{split}.jsonl"
+
+    def write_predictions(self, split: str, predictions: Iterable[Prediction], scores: Iterable[float]) -> None:
+        """Store a split's predictions, each with its own score."""
+        rows = (p.to_json() | {"score": score} for p, score in zip(predictions, scores, strict=True))
+        write_whole(self.predictions(split), "".join(json.dumps(row) + "\n" for row in rows))
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep a second process from training in this folder."""
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise InputError(f"Another process is training in {self.path}. Stop it first.") from error
+        with lock:
+            yield
+
+    def discard_if_untrained(self) -> None:
+        """Remove a run that this process created and that never took a step, so that its name is free again."""
+        if not self.checkpoint.exists() and not self.model.exists():
+            shutil.rmtree(self.path)

@@ -1,0 +1,1 @@
+"""One task for each kind of answer. Training and prediction go through the same task code."""

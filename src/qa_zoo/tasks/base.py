@@ -1,0 +1,50 @@
+"""What stands between examples and a family of readers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple
+
+from qa_zoo.data.batches import Inputs, Rows
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.table import Features
+from qa_zoo.metrics.base import Scorer
+
+
+class Evaluation(NamedTuple):
+    """A split's scores, and the predictions behind them in the split's order."""
+
+    scores: dict[str, float]
+    predictions: Sequence[Prediction]
+    examples: Sequence[Example]
+
+
+class Task(ABC, Generic[Inputs]):
+    """Featurises, collates, decodes and scores. A task's attributes are its options, and part of the cache's key.
+
+    Attributes:
+        scorer: The protocol by which answers of this kind are judged.
+    """
+
+    scorer: ClassVar[type[Scorer]]
+
+    def pose(self, example: Example) -> Example:
+        """Complete a question as a user typed it, or refuse it with an `InputError`."""
+        return example
+
+    @abstractmethod
+    def featurize(self, example: Example) -> Features:
+        """Reduce an example, with or without answers, to words and integers."""
+
+    @abstractmethod
+    def collate(self, rows: Rows) -> Inputs:
+        """Make a reader's inputs: a named tuple of tensors, which may nest."""
+
+    @abstractmethod
+    def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
+        """Turn what the reader's `infer` gave, now on the CPU, into answers."""
+
+    def evaluate(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> Evaluation:
+        """Score a split, as a whole and by tag."""
+        scorer = self.scorer()
+        scores = scorer.score(predictions, examples) | scorer.breakdown(predictions, examples)
+        return Evaluation(scores, predictions, examples)
