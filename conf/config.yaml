@@ -9,11 +9,13 @@ defaults:
   - model: gated_attention
   - data: stories
   - experiment: null
+  - sweep: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
 seed: 0
 run_dir: null  # by default runs/<model>-<data>-<time>
+resume: null  # a run to continue
 init_from: null  # a run whose model to fine-tune
 backend: tuned  # or stock: PyTorch's own recurrent layers, eager
 score_test: true  # sweeps over hyperparameters turn this off
@@ -34,7 +36,6 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: sweeps/${now:%Y%m%d-%H%M%S}
     subdir: ${hydra.job.num}
   job:
     chdir: false

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from torch.utils.data import Dataset
 
 from qa_zoo.data.example import Example
-from qa_zoo.data.table import WORDS, Features, Table, TableBuilder
+from qa_zoo.data.table import WORDS, Features, Table
 from qa_zoo.data.vocabulary import UNKNOWN_SLOTS, Vocabulary, spell
 
 Inputs = TypeVar("Inputs")
@@ -145,13 +145,6 @@ class Batches(Dataset[list[Batch[Inputs]]]):
     def __init__(self, table: Table, task: Featurizer[Inputs], vocabulary: Vocabulary) -> None:
         self.table, self.task, self.vocabulary = table, task, vocabulary
         self.vocabulary_ids = vocabulary.ids(table.lexicon)
-
-    @classmethod
-    def of(cls, examples: Sequence[Example], task: Featurizer[Inputs], vocabulary: Vocabulary) -> Self:
-        """Featurise examples in memory."""
-        builder = TableBuilder()
-        columns = builder.columns((example, task.featurize(example)) for example in examples)
-        return cls(Table(columns, builder.lexicon), task, vocabulary)
 
     @cached_property
     def spellings(self) -> NDArray[np.int16]:

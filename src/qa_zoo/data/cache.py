@@ -63,11 +63,11 @@ def _code(*makers: object) -> str:
 
 def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> None:
     tally: Counter[str] = Counter()
-    builder, digest, dtypes = TableBuilder(), xxhash.xxh3_128(), {}
+    builder, digest, dtypes = TableBuilder(task.featurize), xxhash.xxh3_128(), {}
     examples = track(source.examples(split, tally), f"Preparing {split} examples")
     while portion := list(islice(examples, _PORTION)):
         tally["examples"] += len(portion)
-        columns = builder.columns((example, task.featurize(example)) for example in portion)
+        columns = builder.columns(portion)
         digest.update(columns[table.EXAMPLE].values.tobytes())
         for name, column in columns.items():
             dtypes[name] = column.values.dtype.str
@@ -77,8 +77,8 @@ def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> N
     if not dtypes:
         counted = "".join(f"; {count:,} {what}" for what, count in tally.items())
         raise InputError(f"The {split} split of {source.title} has no examples{counted}. Check its files.")
-    index = {"columns": dtypes, "lexicon": builder.lexicon, "tally": tally, "digest": digest.hexdigest()}
-    (folder / "index.json").write_text(json.dumps(index))
+    index = {"columns": dtypes, "texts": builder.texts, "lexicon": builder.lexicon, "tally": tally}
+    (folder / "index.json").write_text(json.dumps(index | {"digest": digest.hexdigest()}))
 
 
 def _open(folder: Path) -> Table:

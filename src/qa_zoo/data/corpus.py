@@ -23,6 +23,7 @@ class Corpus:
     def __init__(self, source: Source, splits: dict[Split, Split] | None = None) -> None:
         self.source = source
         self.splits: dict[str, str] = dict((splits or {}).items())
+        self._tables: dict[tuple[str, type, str], Table] = {}
 
     @classmethod
     def from_config(cls, node: options.Node) -> "Corpus":
@@ -37,7 +38,10 @@ class Corpus:
 
     def table(self, split: str, task: Featurizer[Any]) -> Table:
         """Prepare a split, or open it from the cache."""
-        return prepare(self.source, self.origin(split), task)
+        key = (self.origin(split), type(task), repr(vars(task)))
+        if key not in self._tables:
+            self._tables[key] = prepare(self.source, self.origin(split), task)
+        return self._tables[key]
 
     def check_held_out(self) -> None:
         """Refuse to choose checkpoints on the training data."""

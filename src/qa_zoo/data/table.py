@@ -6,7 +6,7 @@ again within each example, so that equal words can be matched whether or not a m
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
@@ -63,15 +63,23 @@ class Table:
     Attributes:
         columns: The task's texts and arrays, and ours. A text holds *identities*: 1 for the example's first
             distinct word, 2 for its second, and so on. The column `WORDS` gives each identity's place in `lexicon`.
+        texts: Which columns are texts.
         lexicon: Every word of the split, after the padding.
         tally: What the source counted.
         digest: A hash of the examples, equal for equal examples whatever format they came in.
     """
 
     columns: Mapping[str, Column]
+    texts: list[str]
     lexicon: list[str]
     tally: dict[str, int] = field(default_factory=dict)
     digest: str = ""
+
+    @classmethod
+    def of(cls, examples: Iterable[Example], featurize: Callable[[Example], Features]) -> "Table":
+        """Build a table in memory."""
+        builder = TableBuilder(featurize)
+        return cls(builder.columns(examples), builder.texts, builder.lexicon)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -79,7 +87,7 @@ class Table:
     @property
     def lengths(self) -> NDArray[np.int32]:
         """The length of each example's first text."""
-        return next(iter(self.columns.values())).sizes
+        return self.columns[self.texts[0]].sizes
 
     @cached_property
     def trainable(self) -> NDArray[np.int64]:
@@ -100,9 +108,11 @@ class Table:
 
 
 class TableBuilder:
-    """Turns featurised examples into columns, a portion at a time."""
+    """Turns examples into columns, a portion at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, featurize: Callable[[Example], Features]) -> None:
+        self._featurize = featurize
+        self.texts: list[str] = []
         self._lexicon: defaultdict[str, int] = defaultdict(count(1).__next__, {PADDING: 0})
 
     @property
@@ -110,12 +120,13 @@ class TableBuilder:
         """The words met so far, by number."""
         return list(self._lexicon)
 
-    def columns(self, portion: Iterable[tuple[Example, Features]]) -> dict[str, Column]:
+    def columns(self, portion: Iterable[Example]) -> dict[str, Column]:
         """Encode some more examples."""
         values: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         sizes: defaultdict[str, list[int]] = defaultdict(list)
         serialised = []
-        for example, features in portion:
+        for example in portion:
+            features = self._featurize(example)
             if (tokens := sum(map(len, features.texts.values()))) > MAX_TOKENS:
                 raise InputError(f"Example {example.id} has {tokens:,} tokens; the limit is {MAX_TOKENS:,}. Split it.")
             identities = dict(zip(dict.fromkeys(chain(*features.texts.values())), count(1)))
@@ -126,6 +137,7 @@ class TableBuilder:
                 values[name].fromlist(row)
                 sizes[name].append(len(row))
             serialised.append(example.to_bytes())
+        self.texts = list(features.texts)
         columns = {name: Column(np.array(values[name], np.int32), np.array(sizes[name], np.int32)) for name in values}
         stored = Column(np.frombuffer(b"".join(serialised), np.uint8), np.array(list(map(len, serialised)), np.int32))
         return columns | {EXAMPLE: stored}

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import torch
@@ -24,6 +26,17 @@ def training_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     else:
         native = False
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """Keep cuDNN's recurrent layers from rounding float32 to TF32, as they do by default."""
+    settings = torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before
 
 
 def reuse_freed_memory() -> None:

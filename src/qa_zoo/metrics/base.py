@@ -30,6 +30,10 @@ class Scorer(Metric):
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
         """Add predictions, each beside its example."""
 
+    @abstractmethod
+    def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
+        """Give the first score of each prediction by itself, for paired tests."""
+
     def score(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
         """Score a whole set at once."""
         self.reset()
@@ -65,6 +69,9 @@ class MeanScorer(Scorer):
         scores = [self.judge(prediction, example) for prediction, example in zip(predictions, examples, strict=True)]
         self.totals += self.totals.new_tensor(scores).sum(0)
         self.count += len(scores)
+
+    def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
+        return [100 * scores[0] for scores in map(self.judge, predictions, examples)]
 
     def compute(self) -> dict[str, Tensor]:
         return dict(zip(self.names, 100 * self.totals / self.count, strict=True))

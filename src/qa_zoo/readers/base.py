@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import chain
 from typing import Any, ClassVar, Generic, cast
 
 import numpy as np
@@ -14,16 +15,13 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from qa_zoo.data.batches import Batch, Inputs
-from qa_zoo.data.example import Example, Prediction
 from qa_zoo.layers.embedding import Embedder
-from qa_zoo.layers.hardware import training_dtype
+from qa_zoo.layers.hardware import full_float32, training_dtype
 from qa_zoo.layers.recurrence import Recurrence
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
 from qa_zoo.optimization.update import Update
-from qa_zoo.tasks.base import Evaluation, Task
-
-Answered = tuple[int, Prediction, Example]
+from qa_zoo.tasks.base import Answered, Evaluation, Task
 
 
 class Reader(LightningModule, ABC, Generic[Inputs]):
@@ -56,19 +54,15 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
     def infer(self, batch: Inputs) -> Any:
         """Compute the tensors that the task decodes."""
 
+    @full_float32()
     def answer(self, batches: list[Batch[Inputs]]) -> list[Answered]:
-        """Give each row's number, prediction and example."""
+        """Answer the rows of one step."""
         answered: list[Answered] = []
         for batch in batches:
             outputs = tree_map_only(Tensor, Tensor.cpu, self.infer(batch.to(self.device).inputs))
             predictions = self.task.decode(outputs, batch.rows)
-            answered += zip(batch.rows.indices.tolist(), predictions, batch.rows.examples, strict=True)
+            answered += map(Answered, batch.rows.indices.tolist(), predictions, batch.rows.examples)
         return answered
-
-    def evaluate(self, answered: list[Answered]) -> Evaluation:
-        """Score a split's answers, in the split's order."""
-        _, predictions, examples = zip(*sorted(answered, key=lambda item: item[0]), strict=True)
-        return self.task.evaluate(predictions, examples)
 
     def configure_optimizers(self) -> Update:
         self._compute_dtype = training_dtype(self.recipe.precision, self.device)
@@ -125,7 +119,7 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
         shares = [self._answered] * self.trainer.world_size
         if len(shares) > 1:
             torch.distributed.all_gather_object(shares, self._answered)
-        self.evaluation = self.evaluate([item for share in shares for item in share])
+        self.evaluation = self.task.evaluate(sorted(chain(*shares)))
         self.log_dict({f"validation/{name}": value for name, value in self.evaluation.scores.items()}, logger=False)
 
     def on_validation_end(self) -> None:

@@ -12,10 +12,10 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from qa_zoo.data.example import Prediction
 from qa_zoo.errors import InputError, QaZooError
 
 FORMAT = 1
+DESCRIPTION = "model.json"
 
 
 def write_whole(path: Path, content: bytes | memoryview | str) -> None:
@@ -39,14 +39,24 @@ def write_json(path: Path, content: Any) -> None:
     write_whole(path, json.dumps(content, indent=2) + "\n")
 
 
+def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
+    """Replace a JSON Lines file all at once."""
+    write_whole(path, "".join(json.dumps(row) + "\n" for row in rows))
+
+
 def read_mapping(path: Path) -> dict[str, Any]:
-    """Read one of our JSON or YAML files, refusing one from a later release."""
+    """Read one of our JSON or YAML files."""
     try:
         text = path.read_text("utf-8")
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         content = json.loads(text) if path.suffix == ".json" else yaml.load(text, loader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
+    return check_format(content, path)
+
+
+def check_format(content: Any, path: Path) -> dict[str, Any]:
+    """Refuse what a file holds unless it is ours, and not from a later release."""
     if not isinstance(content, dict):
         raise InputError(f"{path} is not one of qa_zoo's files.")
     if content.get("format", FORMAT) not in range(1, FORMAT + 1):
@@ -59,6 +69,22 @@ def check_vacant(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(not entry.name.endswith(".partial") for entry in path.iterdir())):
         advice = f", or continue that run with resume={path}" if (path / "config.yaml").exists() else ""
         raise InputError(f"{path} already exists and is not an empty folder. Choose another{advice}.")
+
+
+def published(config: dict[str, Any]) -> dict[str, Any]:
+    """Look up the literature's scores for a run's model and data."""
+    name = "/".join(str(config["data"][key]) for key in ("name", "subset") if key in config["data"])
+    return config.get("published", {}).get(name, {})
+
+
+def find_model(path: Path) -> Path:
+    """Accept a run folder or its `model/`."""
+    for folder in (path / "model", path):
+        if (folder / DESCRIPTION).is_file():
+            return folder
+    if (path / "config.yaml").is_file():
+        raise InputError(f"{path} has not saved a model yet. Continue it with resume={path}.")
+    raise InputError(f"{path} is not a run folder: it has no model/{DESCRIPTION}.")
 
 
 @dataclass(frozen=True)
@@ -82,6 +108,24 @@ class Run:
             raise InputError(f"{path} is not a run folder: it has no config.yaml.")
         return cls(path)
 
+    @classmethod
+    def find(cls, paths: Iterable[Path]) -> list["Run"]:
+        """List the runs at or below some paths, each once."""
+        found: dict[Path, Run] = {}
+        for path in paths:
+            if not (runs := list(cls._below(path))):
+                raise InputError(f"{path} is neither a run folder nor a sweep: there is no config.yaml in or below it.")
+            found |= {run.path.resolve(): run for run in runs}
+        return list(found.values())
+
+    @classmethod
+    def _below(cls, path: Path) -> Iterator["Run"]:
+        if (path / "config.yaml").is_file():
+            yield cls(path)
+        elif path.is_dir():
+            for inner in sorted(path.glob("[!.]*/"), key=lambda inner: (len(inner.name), inner.name)):
+                yield from cls._below(inner)
+
     @property
     def model(self) -> Path:
         """The folder of the best model so far."""
@@ -99,6 +143,7 @@ class Run:
 
     def config(self) -> dict[str, Any]:
         """Read the resolved config."""
+        self.status()  # It carries the folder's format.
         return read_mapping(self.path / "config.yaml")
 
     def write_config(self, config: dict[str, Any]) -> None:
@@ -126,11 +171,6 @@ class Run:
     def predictions(self, split: str) -> Path:
         """Name the file of a split's predictions."""
         return self.path / "predictions" / f"{split}.jsonl"
-
-    def write_predictions(self, split: str, predictions: Iterable[Prediction], scores: Iterable[float]) -> None:
-        """Store a split's predictions, each with its own score."""
-        rows = (p.to_json() | {"score": score} for p, score in zip(predictions, scores, strict=True))
-        write_whole(self.predictions(split), "".join(json.dumps(row) + "\n" for row in rows))
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

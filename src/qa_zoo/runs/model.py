@@ -12,10 +12,10 @@ from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.readers.base import Reader
-from qa_zoo.runs.folder import FORMAT, read_mapping, write_json, write_whole
+from qa_zoo.runs.folder import DESCRIPTION, FORMAT, read_mapping, write_json, write_whole
 from qa_zoo.tasks.base import Task
 
-DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
+VOCABULARY, WEIGHTS = "vocabulary.json", "weights.safetensors"
 
 
 def _reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -60,19 +60,8 @@ def about_weights(folder: Path) -> dict[str, Any]:
         return json.loads(stored.metadata()["about"])
 
 
-def find_model(path: Path) -> Path:
-    """Accept a run folder or its `model/`."""
-    for folder in (path / "model", path):
-        if (folder / DESCRIPTION).is_file():
-            return folder
-    if (path / "config.yaml").is_file():
-        raise InputError(f"{path} has not saved a model yet. Continue it with resume={path}.")
-    raise InputError(f"{path} is not a run folder: it has no model/{DESCRIPTION}.")
-
-
-def load_model(path: Path) -> tuple[Reader[Any], dict[str, Any]]:
-    """Rebuild a stored reader on the CPU, executing nothing from its files, and give its description too."""
-    folder = find_model(path)
+def load_reader(folder: Path) -> Reader[Any]:
+    """Rebuild a stored reader on the CPU, executing nothing from its files."""
     description = read_mapping(folder / DESCRIPTION)
     try:
         words = read_mapping(folder / VOCABULARY)["words"]
@@ -81,4 +70,4 @@ def load_model(path: Path) -> tuple[Reader[Any], dict[str, Any]]:
     except (KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged ({type(error).__name__}: {reason}).") from error
-    return reader.eval(), description
+    return reader.eval()

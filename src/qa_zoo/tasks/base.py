@@ -1,7 +1,7 @@
 """What stands between examples and a family of readers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from qa_zoo.data.batches import Inputs, Rows
@@ -10,12 +10,30 @@ from qa_zoo.data.table import Features
 from qa_zoo.metrics.base import Scorer
 
 
+class Answered(NamedTuple):
+    """A prediction beside its example. These sort by row."""
+
+    row: int
+    prediction: Prediction
+    example: Example
+
+
 class Evaluation(NamedTuple):
-    """A split's scores, and the predictions behind them in the split's order."""
+    """A split's scores, the answers behind them, and the main score of each answer by itself."""
 
     scores: dict[str, float]
-    predictions: Sequence[Prediction]
-    examples: Sequence[Example]
+    answered: Sequence[Answered]
+    each: Sequence[float]
+
+    @property
+    def main(self) -> float:
+        """The score by which models are chosen."""
+        return next(iter(self.scores.values()))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Describe each answer in JSON's types."""
+        for (_, prediction, example), score in zip(self.answered, self.each, strict=True):
+            yield prediction.to_json() | {"gold": [answer.text for answer in example.answers], "score": score}
 
 
 class Task(ABC, Generic[Inputs]):
@@ -43,8 +61,9 @@ class Task(ABC, Generic[Inputs]):
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         """Turn what the reader's `infer` gave, now on the CPU, into answers."""
 
-    def evaluate(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> Evaluation:
+    def evaluate(self, answered: Sequence[Answered]) -> Evaluation:
         """Score a split, as a whole and by tag."""
+        _, predictions, examples = zip(*answered, strict=True)
         scorer = self.scorer()
         scores = scorer.score(predictions, examples) | scorer.breakdown(predictions, examples)
-        return Evaluation(scores, predictions, examples)
+        return Evaluation(scores, answered, scorer.each(predictions, examples))

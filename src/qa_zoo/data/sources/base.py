@@ -3,18 +3,25 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar
 
 from qa_zoo.data.example import Example
 
 
+@dataclass
 class Source(ABC):
     """A data set.
 
     Attributes:
+        path: A folder, an archive or one file.
+        file_split: The split that `path` stands for if it is one file.
         title: What to call it in results, precisely enough to tell it from its namesakes.
         official: For each split, the full release's size, in whatever `examples` tallies or else in `"examples"`.
     """
+
+    path: str | None = None
+    file_split: str = "validation"
 
     title: ClassVar[str]
     official: ClassVar[dict[str, dict[str, int]]] = {}

@@ -45,16 +45,12 @@ class PublishedSource(Source):
     """Finds a split's records, wherever they are. A subclass says how its release holds them.
 
     Attributes:
-        path: A folder, an archive or one file.
-        file_split: The split that `path` stands for if it is one file.
         hub: The hub's id for the data set, used if nothing is on disk.
         revision: Which commit, tag or branch of it.
         folder: The data set's folder within `$QA_ZOO_DATA`.
         release: For each split, a regular expression for its files' lower-case paths.
     """
 
-    path: str | None = None
-    file_split: str = "validation"
     hub: str | None = None
     revision: str | None = None
 

@@ -27,13 +27,11 @@ class Stories(Source):
         train_size: Stories to train on.
         evaluation_size: Stories in each of the other two splits.
         seed: Chooses the stories. The run's own seed does not, so that runs are scored on the same ones.
-        path: Must stay unset.
     """
 
-    train_size: PositiveInt = 4000
+    train_size: PositiveInt = 8000
     evaluation_size: PositiveInt = 500
     seed: int = 0
-    path: str | None = None
 
     title = "generated stories"
 

@@ -74,7 +74,7 @@ def scan(
 
     w_input, b_input = (both_directions(name).flatten(0, 1).to(dtype) for name in ("weight_ih", "bias_ih"))
     weight, bias = both_directions("weight_hh").to(dtype), both_directions("bias_hh")
-    lengths = lengths.int()
+    lengths = lengths.int().contiguous()
     with torch.autocast(inputs.device.type, enabled=False):
         projected = linear(kernels.rows(inputs.to(dtype), lengths), w_input, b_input).unflatten(1, (2, -1))
         weight = pad(weight, (0, spare)) if spare else weight

@@ -1,0 +1,129 @@
+"""Everything but training. A function's docstring is its command's help."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+import qa_zoo
+from qa_zoo.cli import printing
+from qa_zoo.config import groups, overrides
+from qa_zoo.errors import InputError
+from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping, write_json_lines
+from qa_zoo.terminal import console
+
+
+def list_choices(arguments: Namespace) -> None:
+    """Name the models, data sets and other choices."""
+    choices = {group: groups.choices(group) for group in groups.GROUPS}
+    if arguments.json:
+        print(json.dumps(choices))
+    else:
+        printing.choices(choices)
+
+
+def _composed(arguments: Namespace, name: str) -> groups.Config:
+    return groups.compose(overrides.prepare([f"data={overrides.quoted(name)}", *arguments.overrides]))
+
+
+def _located(data: dict[str, Any], arguments: Namespace) -> dict[str, Any]:
+    return data | {"path": arguments.path, "file_split": arguments.split or "validation"} if arguments.path else data
+
+
+def inspect(arguments: Namespace) -> None:
+    """Show a data set's sizes, lengths, overlaps and a few examples."""
+    config = _composed(arguments, arguments.data)
+    from qa_zoo.analysis import inspection
+    from qa_zoo.data.corpus import Corpus
+    from qa_zoo.data.example import SPLITS
+    from qa_zoo.runs.model import build_task
+
+    corpus = Corpus.from_config(_located(config["data"], arguments))
+    splits = [arguments.split] if arguments.split else SPLITS
+    found = inspection.inspect(corpus, build_task(config), splits, config["embedding"]["vocabulary_size"])
+    if arguments.json:
+        print(json.dumps(found))
+    else:
+        printing.inspection(corpus.source.title, found)
+
+
+def evaluate(arguments: Namespace) -> None:
+    """Score a run's model on a split, of its own data or of other data."""
+    stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
+    data, split = stored["data"], arguments.split or "validation"
+    if arguments.data or arguments.overrides:
+        data = _composed(arguments, arguments.data or data["name"])["data"]
+    if arguments.output and arguments.output.exists():
+        raise InputError(f"{arguments.output} already exists. Choose another --output.")
+    from qa_zoo.data.corpus import Corpus
+    from qa_zoo.inference import scoring
+
+    data = _located(data, arguments)
+    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run)
+    evaluation = scoring.evaluate(model, corpus, split)
+    if arguments.output:
+        write_json_lines(arguments.output, evaluation.records())
+    if arguments.json:
+        print(json.dumps(evaluation.scores))
+    else:
+        printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
+    for note in corpus.caveats(split, corpus.table(split, model.task)):
+        console.print(note)
+
+
+def predict(arguments: Namespace) -> None:
+    """Answer a question, or a file of them."""
+    find_model(arguments.run)
+    if arguments.input is None:
+        asked = {"passage": arguments.passage, "question": arguments.question, "candidates": arguments.candidate}
+        predictions = iter([qa_zoo.load(arguments.run).answer(**asked)])
+    elif arguments.question or arguments.candidate:
+        raise InputError("--question and --candidate go with --passage. With --input, the file holds them.")
+    else:
+        from qa_zoo.data.sources.user import questions
+
+        predictions = qa_zoo.load(arguments.run).predict(questions(arguments.input))
+    for prediction in predictions:
+        if arguments.json:
+            print(json.dumps(prediction.to_json()))
+        else:
+            printing.prediction(prediction, with_id=arguments.input is not None)
+
+
+def compare(arguments: Namespace) -> None:
+    """Tabulate runs by their settings, with the spread over seeds and a significance test."""
+    from qa_zoo.analysis import comparison, formats
+
+    result = comparison.compare(Run.find(arguments.runs), rank=not arguments.unranked)
+    if arguments.json:
+        print(json.dumps(formats.as_json(result)))
+    elif arguments.format == "csv":
+        print(formats.as_csv(result))
+        console.print("\n".join(formats.footnotes(result)))
+    elif arguments.format:
+        print({"markdown": formats.markdown, "latex": formats.latex}[arguments.format](result))
+    else:
+        printing.comparison(result)
+
+
+def ensemble(arguments: Namespace) -> None:
+    """Combine runs into one that averages their answers."""
+    runs = Run.find(arguments.runs)
+    from qa_zoo.inference.ensembling import build_ensemble
+
+    run = build_ensemble(runs, arguments.output, arguments.method)
+    if arguments.json:
+        print(json.dumps(run.metrics() | {"members": run.config()["runs"]}))
+    else:
+        print("Members:", ", ".join(run.config()["runs"]))
+        printing.finished(run)
+
+
+def dashboard(arguments: Namespace) -> None:
+    """Add a ready-made workspace to a W&B project."""
+    from qa_zoo.training.dashboard import workspace
+
+    layout = workspace(arguments.entity, arguments.project, arguments.metric)
+    try:
+        print(layout.save().url)
+    except Exception as error:  # Login, network and API failures share no base class.
+        raise InputError(f"W&B did not take the dashboard: {error} Check `wandb login` and the project.") from error

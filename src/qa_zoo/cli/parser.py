@@ -1,0 +1,85 @@
+"""The commands' arguments."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from qa_zoo.cli import commands
+from qa_zoo.data.example import SPLITS
+
+_TRAINING = """\
+Train and score a reader by giving Hydra overrides instead of a command:
+
+  python -m qa_zoo model=gated_attention data=lambada [data.path=P] [embedding=glove] [run_dir=DIR] [seed=N]
+      trainer.max_steps=N  trainer.max_time=00:00:03:00     set a limit
+      trainer=ddp trainer.devices=2  logger=wandb           choose devices and logging
+      resume=DIR  init_from=DIR                             continue a run, or fine-tune its model
+      --cfg job                                             show every option, and stop
+  python -m qa_zoo -m model=attention_sum,gated_attention seed=0,1,2 [hydra.sweep.dir=DIR]
+"""
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser(
+        "python -m qa_zoo", description=_TRAINING, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(name: str, command: Callable[[argparse.Namespace], None], *, json: bool = True) -> argparse.ArgumentParser:
+        summary = (command.__doc__ or "").rstrip(".")
+        sub = group.add_parser(name, help=summary[:1].lower() + summary[1:], description=command.__doc__)
+        sub.set_defaults(command=command)
+        if json:
+            sub.add_argument("--json", action="store_true", help="print JSON alone")
+        return sub
+
+    def add_data(sub: argparse.ArgumentParser, *, required: bool) -> None:
+        sub.add_argument("--data", required=required, help="the data set's name" + "; by default the run's" * (not required))
+        sub.add_argument("--path", help="its folder or archive, or one file to read as --split")
+        sub.add_argument("--split", choices=SPLITS)
+        sub.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="more options, such as data.rule=chu")
+
+    add("list", commands.list_choices)
+    add_data(add("inspect", commands.inspect), required=True)
+
+    evaluate = add("evaluate", commands.evaluate)
+    evaluate.add_argument("run", type=Path)
+    add_data(evaluate, required=False)
+    evaluate.add_argument("--output", type=Path, help="a new JSON Lines file for the predictions")
+
+    predict = add("predict", commands.predict)
+    predict.add_argument("run", type=Path)
+    source = predict.add_mutually_exclusive_group(required=True)
+    source.add_argument("--passage", nargs="+", action="extend", metavar="TEXT", help="___ marks a blank")
+    source.add_argument("--input", type=Path, metavar="FILE", help="a file of questions")
+    predict.add_argument("--question", default="", metavar="TEXT")
+    predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
+
+    compare = add("compare", commands.compare)
+    compare.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")
+    compare.add_argument("--format", choices=("markdown", "latex", "csv"))
+    compare.add_argument("--unranked", action="store_true", help="list runs on different data side by side")
+
+    ensemble = add("ensemble", commands.ensemble)
+    ensemble.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")
+    ensemble.add_argument("--output", required=True, type=Path, metavar="DIR")
+    ensemble.add_argument("--method", choices=("average", "greedy"), default="average")
+
+    dashboard = add("dashboard", commands.dashboard, json=False)
+    dashboard.add_argument("--entity", required=True, help="the W&B user or team")
+    dashboard.add_argument("--project", default="qa_zoo")
+    dashboard.add_argument("--metric", default="accuracy")
+    return parser, group.choices
+
+
+def is_command(word: str) -> bool:
+    """Tell a command, even a mistyped one, from an override or one of Hydra's flags."""
+    return word.isidentifier()
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """Read a command's arguments, or else show the general help."""
+    parser, subparsers = _parsers()
+    if arguments[0] in subparsers:
+        return subparsers[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments if is_command(arguments[0]) else ["--help"])

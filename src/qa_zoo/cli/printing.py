@@ -1,0 +1,97 @@
+"""Results for people to read."""
+
+import json
+import re
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from qa_zoo.data.example import Prediction
+from qa_zoo.runs.folder import Run, published
+
+if TYPE_CHECKING:
+    from qa_zoo.analysis.comparison import Comparison
+
+_UNFOLDED_WIDTH = 200
+
+
+def _show(*things: Any) -> None:
+    output = Console(markup=False, emoji=False, highlight=False)
+    if not output.is_terminal:
+        output.width = _UNFOLDED_WIDTH
+    for thing in things:
+        output.print(_harmless(thing) if isinstance(thing, str) else thing, soft_wrap=isinstance(thing, str))
+
+
+def _harmless(text: str) -> str:
+    """Replace the characters with which someone's text could steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> Table:
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_harmless, row))
+    return table
+
+
+def choices(groups: dict[str, dict[str, str]]) -> None:
+    """List each config group's options."""
+    for group, options in groups.items():
+        _show(f"{group}=", *(f"  {name:<24}{summary}" for name, summary in options.items()))
+
+
+def scores(title: str, by_split: dict[str, dict[str, float]], config: dict[str, Any]) -> None:
+    """Set scores beside the paper's."""
+    paper = published(config)
+    columns = by_split | {f"{paper['source']} ({split})": paper[split] for split in by_split if split in paper}
+    names = dict.fromkeys(name for values in by_split.values() for name in values)
+    rows = [[name, *(f"{column[name]:.2f}" if name in column else "" for column in columns.values())] for name in names]
+    _show("", _table([title, *columns], rows), "")
+
+
+def finished(run: Run) -> None:
+    """Close a run with its scores."""
+    metrics, status = run.metrics(), run.status()
+    train = metrics.pop("train")
+    scores(status["title"], metrics, run.config())
+    _show(*status["notes"])
+    _show(
+        f"{train['steps']:,} steps in {train['seconds']:.0f} s, at {train['examples_per_second']:,.0f} examples a second."
+        f" Saved in {run.path}"
+    )
+
+
+def prediction(answer: Prediction, *, with_id: bool) -> None:
+    """Print an answer and its probability."""
+    line = f"{answer.answer}\t{answer.probability:.3f}"
+    print(_harmless(f"{answer.id}\t{line}" if with_id else line))
+
+
+def inspection(title: str, found: dict[str, dict[str, Any]]) -> None:
+    """Print the splits' figures side by side, and then their samples."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{key} {number:,}" for key, number in value.items())
+        return "" if value is None else f"{value:,}"
+
+    names = dict.fromkeys(name for facts in found.values() for name in facts if name not in ("notes", "samples"))
+    _show(_table([title, *found], [[n.replace("_", " "), *(cell(f.get(n)) for f in found.values())] for n in names]))
+    for split, facts in found.items():
+        _show("", *facts["notes"])
+        for sample in facts["samples"]:
+            _show(f"{split} example {sample['id']}")
+            for key, value in list(sample.items())[1:]:
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                _show(f"  {key}: {textwrap.shorten(text, 400)}")
+
+
+def comparison(result: "Comparison") -> None:
+    """Print a comparison's table and footnotes."""
+    from qa_zoo.analysis import formats
+
+    _show("", formats.terminal(result), "", *formats.footnotes(result))

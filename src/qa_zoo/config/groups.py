@@ -1,0 +1,57 @@
+"""The config groups that ship with the package, and Hydra's composition of them."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from qa_zoo.errors import InputError
+
+Config = dict[str, Any]
+
+_PACKAGE = Path(__file__).parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"  # a wheel, or a checkout
+GROUPS = ("model", "data", "embedding", "optimizer", "trainer", "logger", "experiment", "sweep")
+
+
+def choices(group: str) -> dict[str, str]:
+    """Name a group's options, each with the comment that opens its file."""
+    found = {}
+    for path in sorted((CONF / group).glob("*.yaml")):
+        comments = (line for line in path.read_text("utf-8").splitlines() if not line.startswith("# @package"))
+        found[path.stem] = next(comments).removeprefix("# ")
+    return found
+
+
+@contextmanager
+def hydra_errors() -> Iterator[None]:
+    """Turn Hydra's complaints about the command line into short ones."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        known = error.options or list(choices(group))
+        guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name.lower(), known, 1))
+        raise InputError(f"There is no {group} named '{name}'.{guess} Choose from: {', '.join(known)}.") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        lines = (line.strip() for line in str(error).splitlines())
+        reason = " ".join(line for line in lines if not line.startswith(("See http", "To append", "object_type")))
+        raise InputError(f"{reason} (`python -m qa_zoo --cfg job` shows the options.)") from error
+
+
+def resolved(config: DictConfig) -> Config:
+    """Make plain values of a composed config."""
+    with hydra_errors():
+        return cast(Config, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def compose(overrides: Sequence[str]) -> Config:
+    """Apply overrides to the shipped config."""
+    with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return resolved(hydra.compose("config", list(overrides)))

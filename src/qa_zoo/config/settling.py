@@ -1,0 +1,103 @@
+"""The config that a run stores: a new one's, or an old one's with the changes that resuming allows."""
+
+import importlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from qa_zoo.config.groups import GROUPS, Config, compose
+from qa_zoo.config.overrides import parse
+from qa_zoo.errors import InputError
+from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping
+
+PATHS = ("init_from", "data.path", "data.train", "data.validation", "data.test", "embedding.path")
+LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
+MACHINE = tuple(
+    f"trainer.{key}"
+    for key in ("accelerator", "devices", "num_nodes", "strategy", "checkpoint_minutes", "log_every_n_steps")
+)
+_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published"}
+
+
+def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each setting under its dotted name."""
+    for key, value in node.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _assign(config: Config, key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    for parent in parents:
+        config = config[parent]
+    config[last] = value
+
+
+def _anchor_paths(config: Config) -> None:
+    """Make paths absolute, so that the run can be resumed and evaluated from any folder."""
+    for key, value in list(flatten(config)):
+        if key in PATHS and value is not None:
+            _assign(config, key, str(Path(str(value)).expanduser().absolute()))
+
+
+def target_modules(config: Config) -> list[str]:
+    """Name the modules that a config's targets are in."""
+    return [str(value).rpartition(".")[0] for key, value in flatten(config) if key.endswith("._target_")]
+
+
+def import_targets(modules: Sequence[str]) -> None:
+    """Import the modules of a config that the user wrote. That is what permits their classes as targets."""
+    for module in modules:
+        try:
+            importlib.import_module(module)
+        except (ModuleNotFoundError, ValueError) as error:
+            raise InputError(f"Cannot import the _target_ in '{module}': {error}.") from error
+
+
+def settle_new(composed: Config, given: Collection[str]) -> Config:
+    """Finish a composed config. `given` holds the keys that the user set."""
+    config = deepcopy(composed)
+    if unknown := config.keys() - _KEYS:
+        raise InputError(f"There is no option {', '.join(sorted(unknown))}.")
+    del config["resume"]
+    _anchor_paths(config)
+    if config["init_from"]:
+        stored = read_mapping(find_model(Path(config["init_from"])) / DESCRIPTION)
+        if stored["model"]["_target_"] != config["model"]["_target_"]:
+            raise InputError(f"{config['init_from']} holds a {stored['model']['name']}. Leave model= out.")
+        inherited = {"model": stored["model"], "task": stored["task"]}
+        inherited["embedding"] = {key: stored["embedding"][key] for key in ("width", "characters")}
+        for group, node in inherited.items():
+            config[group] |= {key: value for key, value in node.items() if f"{group}.{key}" not in given}
+    return config
+
+
+def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
+    """Apply new limits, devices and paths to a run's config. Any other override must repeat what it says."""
+    config = run.config()
+    if "trainer" not in config:
+        raise InputError(f"{run.path} was not trained, so it cannot be resumed.")
+    stored = dict(flatten(config))
+    changes: dict[str, Any] = {}
+    given = {key: override for key, override in parse(overrides).items() if key not in ("resume", "run_dir")}
+    groups = [f"{key}={override.get_value_string()}" for key, override in given.items() if key in GROUPS]
+    chosen = dict(flatten(compose(groups))) if groups else {}
+    for key in given.keys() & GROUPS:
+        names = ("trainer.accelerator", "trainer.devices") if key == "trainer" else (f"{key}.name",)
+        changes |= {name: chosen.get(name) for name in names}
+    changes |= {key: override.value() for key, override in given.items() if key not in GROUPS}
+
+    for key, value in changes.items():
+        if key in (*LIMITS, *MACHINE, *PATHS) and key in stored:
+            _assign(config, key, value)
+        elif key not in stored or stored[key] != value:
+            raise InputError(
+                f"resume= cannot change {key} from {stored.get(key)} to {value}: only limits, devices and paths may "
+                f"change. To go on from these weights with other settings, use init_from={run.path}."
+            )
+    config["run_dir"] = str(run.path)
+    _anchor_paths(config)
+    return config

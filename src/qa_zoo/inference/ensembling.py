@@ -1,0 +1,74 @@
+"""The two ensembles of Kadlec et al. 2016. Members are chosen on validation alone."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.errors import InputError
+from qa_zoo.inference.model import average, load_model
+from qa_zoo.inference.scoring import evaluate, test_table, write_results
+from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, write_json
+
+Method = Literal["average", "greedy"]
+
+_AVERAGED_TENTHS = 7
+
+
+def choose(count: int, score: Callable[[list[int]], float], method: Method) -> list[int]:
+    """Pick among `count` models, given the validation score of any selection.
+
+    `average` takes the best 70%, but at least two. `greedy` goes once down the ranking and keeps each model that
+    raises the score.
+    """
+    ranked = sorted(range(count), key=lambda model: -score([model]))
+    if method == "average":
+        return ranked[: max(2, count * _AVERAGED_TENTHS // 10)]
+    chosen, best = ranked[:1], score(ranked[:1])
+    for model in ranked[1:]:
+        if (together := score([*chosen, model])) > best:
+            chosen, best = [*chosen, model], together
+    return chosen
+
+
+def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
+    """Make a run folder of its own for the ensemble of some runs, holding copies of the chosen members."""
+    check_vacant(output)
+    _check_alike(runs)
+    models = [load_model(run.path) for run in runs]
+    first, task = runs[0].config(), models[0].task
+    if any("members" in model.description or type(model.task) is not type(task) for model in models):
+        raise InputError("The members of an ensemble must be single readers that give the same kind of answer.")
+    corpus = Corpus.from_config(first["data"])
+    answers = [evaluate(model, corpus, "validation").answered for model in models]
+    chosen = choose(len(runs), lambda some: task.evaluate(average([answers[i] for i in some])).main, method)
+
+    members = [str(runs[i].path) for i in chosen]
+    run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})
+    for number, i in enumerate(chosen):
+        shutil.copytree(runs[i].model, run.model / str(number))
+    trained_on = sorted({digest for i in chosen for digest in models[i].description["trained_on"]})
+    description = {"members": len(chosen), "data": first["data"], "trained_on": trained_on}
+    write_json(run.model / DESCRIPTION, {"format": FORMAT, **description})
+
+    evaluations = {"validation": task.evaluate(average([answers[i] for i in chosen]))}
+    table, test_notes = test_table(corpus, task, trained_on)
+    if table is not None:
+        evaluations["test"] = evaluate(load_model(output), corpus, "test")
+    inherited = (note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test"))
+    steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
+    speed = sum(runs[i].metrics()["train"]["examples_per_second"] for i in chosen) / len(chosen)
+    train = {"steps": steps, "seconds": seconds, "examples_per_second": speed}
+    write_results(run, corpus, task, evaluations, train, [*dict.fromkeys(inherited), *test_notes])
+    return run
+
+
+def _check_alike(runs: Sequence[Run]) -> None:
+    if len(runs) < 2:
+        raise InputError("An ensemble needs at least two runs.")
+    for run in runs:
+        if run.status()["state"] != "finished":
+            raise InputError(f"{run.path} has not finished. Leave it out, or continue it with resume={run.path}.")
+        if run.status()["scored_on"]["validation"] != runs[0].status()["scored_on"]["validation"]:
+            raise InputError(f"{run.path} and {runs[0].path} were validated on different data.")

@@ -1,0 +1,64 @@
+"""The reader as it stands before the first step."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import NonNegativeInt
+
+from qa_zoo import options
+from qa_zoo.config.groups import Config
+from qa_zoo.data.table import Table
+from qa_zoo.data.vectors import locate_glove, read_vectors
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.errors import InputError
+from qa_zoo.readers.base import Reader
+from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
+from qa_zoo.runs.model import build_reader, load_reader
+
+_DESCRIBED = ("model", "embedding", "task", "data", "published")
+
+
+def starting_reader(config: Config, train: Table) -> tuple[Reader[Any], dict[str, Any]]:
+    """Build the reader, from word vectors or another run's weights if the config says so, and describe it."""
+    description: dict[str, Any] = {group: config[group] for group in _DESCRIBED} | {"trained_on": [train.digest]}
+    embedding = config["embedding"]
+    earlier = None
+    if config["init_from"]:
+        folder = find_model(Path(config["init_from"]))
+        earlier = load_reader(folder)
+        description["trained_on"] += read_mapping(folder / DESCRIPTION)["trained_on"]
+    words = {key: embedding[key] for key in ("vocabulary_size", "characters")}
+    vocabulary = options.call(_vocabulary, "embedding", words, train, earlier)
+
+    vectors = {}
+    if "dimensions" in embedding:
+        vectors = read_vectors(locate_glove(embedding["path"]), embedding["dimensions"], vocabulary.words)
+        width = len(next(iter(vectors.values())))
+        description["embedding"] = embedding | {"width": max(width, embedding["width"])}
+    torch.manual_seed(config["seed"])
+    reader = build_reader(description, vocabulary)
+    if vectors:
+        reader.embedder.load_vectors(vectors)
+    if earlier is not None:
+        _inherit(reader, earlier, config["init_from"])
+    return reader, description
+
+
+def _vocabulary(
+    train: Table, earlier: Reader[Any] | None, vocabulary_size: NonNegativeInt, characters: bool
+) -> Vocabulary:
+    known = earlier.embedder.vocabulary if earlier else Vocabulary()
+    return Vocabulary(known.words, spelled=characters).extended(train.ranked_words(), vocabulary_size)
+
+
+@torch.no_grad()
+def _inherit(reader: Reader[Any], earlier: Reader[Any], name: str) -> None:
+    """Copy the earlier reader's weights. Those with a row for each word keep their fresh rows for the new words."""
+    new, old = reader.state_dict(), earlier.state_dict()
+    new_words = len(reader.embedder.vocabulary) - len(earlier.embedder.vocabulary)
+    for key in new.keys() | old.keys():
+        fits = key in new and key in old and new[key].shape[1:] == old[key].shape[1:]
+        if not fits or len(new[key]) - len(old[key]) not in (0, new_words):
+            raise InputError(f"The weights of {name} do not fit these settings, at {key}. Keep its model's sizes.")
+        new[key][: len(old[key])] = old[key]
