@@ -111,7 +111,9 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
     comparison = Comparison(metric, groups, None, unfinished, notes)
     if rank:
         _check_same_data({run: statuses[run]["scored_on"] for run in finished})
-        groups.sort(key=lambda group: group.scores["validation"].mean, reverse=statuses[finished[0]]["higher_is_better"])
+        groups.sort(
+            key=lambda group: group.scores["validation"].mean, reverse=statuses[finished[0]]["higher_is_better"]
+        )
         comparison.tested_on = "test" if all("test" in group.scores for group in groups) else "validation"
         _test_against_best(groups, comparison.tested_on)
     return comparison
@@ -168,7 +170,9 @@ def _test_against_best(groups: list[Group], split: str) -> None:
     best, raw = _example_scores(groups[0], split), []
     for group in groups[1:]:
         if len(scores := _example_scores(group, split)) != len(best):
-            raise InputError(f"The {split} predictions of {group.runs[0].path} or {groups[0].runs[0].path} are cut short.")
+            raise InputError(
+                f"The {split} predictions of {group.runs[0].path} or {groups[0].runs[0].path} are cut short."
+            )
         mean, deviation, _ = group.difference = Estimate.of(scores - best)
         if deviation:
             raw.append(2 * float(stdtr(len(best) - 1, -abs(mean) / deviation * len(best) ** 0.5)))

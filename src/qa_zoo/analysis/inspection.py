@@ -35,14 +35,21 @@ def inspect(corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_s
         facts["answerable_percent"] = round(100 * len(table.trainable) / len(table), 2)
         for name in table.texts:
             sizes = table.columns[name].sizes
-            facts[f"{name}_tokens"] = {"median": int(np.median(sizes)), "mean": round(sizes.mean(), 1), "max": int(sizes.max())}
+            facts[f"{name}_tokens"] = {
+                "median": int(np.median(sizes)),
+                "mean": round(sizes.mean(), 1),
+                "max": int(sizes.max()),
+            }
         facts["distinct_words"] = len(table.lexicon) - 1
         if vocabulary:
             facts["vocabulary_coverage_percent"] = _coverage(table, vocabulary)
         for other in [other for other in passages if other != split]:
             facts[f"passages_also_in_{other}"] = int(np.isin(passages[split], passages[other]).sum())
         rows = np.unique(np.linspace(0, len(table) - 1, _SAMPLES).astype(int))
-        found[split] = facts | {"notes": corpus.caveats(split, table), "samples": [_sample(table.example(r)) for r in rows]}
+        found[split] = facts | {
+            "notes": corpus.caveats(split, table),
+            "samples": [_sample(table.example(r)) for r in rows],
+        }
     return found
 
 

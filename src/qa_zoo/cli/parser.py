@@ -34,7 +34,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         return sub
 
     def add_data(sub: argparse.ArgumentParser, *, required: bool) -> None:
-        sub.add_argument("--data", required=required, help="the data set's name" + "; by default the run's" * (not required))
+        sub.add_argument(
+            "--data", required=required, help="the data set's name" + "; by default the run's" * (not required)
+        )
         sub.add_argument("--path", help="its folder or archive, or one file to read as --split")
         sub.add_argument("--split", choices=SPLITS)
         sub.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="more options, such as data.rule=chu")

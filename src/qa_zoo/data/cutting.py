@@ -1,7 +1,7 @@
 """Cloze questions out of running text."""
 
-from collections.abc import Collection, Iterator
-from itertools import islice, pairwise
+from collections.abc import Collection, Iterable, Iterator
+from itertools import compress, count, pairwise
 from typing import Literal
 
 import numpy as np
@@ -27,17 +27,18 @@ def split_at_blank(text: str) -> tuple[str, str]:
     return (text[:left] + text[right:].lstrip()).strip(), text[left:right]
 
 
-def ending(text: str) -> tuple[str, ...]:
-    """Give the last words of an evaluation passage, by which `leaks` recognises it."""
-    return tuple(words(text)[-_ENDING:])
+class Endings:
+    """Recognises evaluation passages by their last 16 tokens."""
 
+    def __init__(self, passages: Iterable[str]) -> None:
+        self._endings = {tuple(words(passage)[-_ENDING:]) for passage in passages}
+        self._last_pairs = {ending[-2:] for ending in self._endings}
+        self._sizes = set(map(len, self._endings))
 
-def leaks(tokens: list[str], endings: set[tuple[str, ...]]) -> bool:
-    """Tell whether a text holds the ending of any evaluation passage."""
-    last_pairs = {ending[-2:] for ending in endings}
-    sizes = set(map(len, endings))
-    hits = np.fromiter(map(last_pairs.__contains__, zip(tokens, islice(tokens, 1, None), strict=False)), bool)
-    return any(tuple(tokens[end - size : end]) in endings for end in (hits.nonzero()[0] + 2).tolist() for size in sizes)
+    def occur_in(self, tokens: list[str]) -> bool:
+        """Tell whether a text holds any of them."""
+        ends = compress(count(2), map(self._last_pairs.__contains__, pairwise(tokens)))
+        return any(tuple(tokens[end - size : end]) in self._endings for end in ends for size in self._sizes)
 
 
 def cut(text: str, tokens: list[str], name: str, rule: Rule, common: Collection[str]) -> Iterator[Example]:
@@ -52,8 +53,7 @@ def cut(text: str, tokens: list[str], name: str, rule: Rule, common: Collection[
         common: The corpus's commonest words.
     """
     spans, starts = offsets(text), np.array(sentence_starts(tokens))
-    marks = {word for word in set(tokens) if is_punctuation(word)}
-    punctuation = np.fromiter(map(marks.__contains__, tokens), bool, len(tokens))
+    punctuation = np.fromiter(map(is_punctuation, tokens), bool, len(tokens))
 
     targets = np.flatnonzero(~punctuation[:-1] & punctuation[1:])
     sentence = starts.searchsorted(targets, "right") - 1

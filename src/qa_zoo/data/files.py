@@ -94,7 +94,9 @@ def _opened(name: str, label: str, stream: IO[bytes], pattern: str) -> Iterator[
         stream = fsspec.compression.compr[compression](stream, mode="rb")
     if is_archive(name):
         with tarfile.open(fileobj=stream) as tar:
-            yield from _inside(label, ((entry.name, tar.extractfile(entry)) for entry in tar if entry.isfile()), pattern)
+            yield from _inside(
+                label, ((entry.name, tar.extractfile(entry)) for entry in tar if entry.isfile()), pattern
+            )
     else:
         yield Member(plain_name(name), label, stream)
 

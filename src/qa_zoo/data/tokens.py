@@ -6,12 +6,15 @@ GloVe use. Tokens cover every character but white space, so offsets into the ori
 
 import unicodedata
 from collections import Counter
-from functools import lru_cache
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterable
+from itertools import chain, compress, count, pairwise
+from typing import TypeVar
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
+
+Result = TypeVar("Result")
 
 BLANK = "___"
 
@@ -38,7 +41,23 @@ _BRACKETS = {word for word in _TREEBANK.values() if word.endswith("b-")}
 _CLOSING_QUOTES = {"''", "'"}
 
 
-@lru_cache(maxsize=1 << 18)
+class _Memo(dict[str, Result]):
+    """A function's results. It is twice as fast as `lru_cache`, for forgetting everything at once when full."""
+
+    def __init__(self, function: Callable[[str], Result]) -> None:
+        self._function = function
+
+    def __missing__(self, key: str) -> Result:
+        if len(self) >= 1 << 18:
+            self.clear()
+        return self.setdefault(key, self._function(key))
+
+
+def _memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    return _Memo(function).__getitem__
+
+
+@_memoised
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     """Tokenise a stretch without white space. Most recur, which is what makes tokenising fast."""
     pieces = TOKEN.findall(chunk)
@@ -51,7 +70,7 @@ def _chunk_words(chunk: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=1 << 18)
+@_memoised
 def _chunk_lengths(chunk: str) -> tuple[int, ...]:
     return tuple(map(len, TOKEN.findall(chunk)))
 
@@ -61,11 +80,13 @@ def words(text: str) -> list[str]:
     return list(chain.from_iterable(map(_chunk_words, text.split())))
 
 
-def count_words(text: str, counts: Counter[str]) -> None:
-    """Add the words of a long text to `counts`."""
-    for chunk, count in Counter(text.split()).items():
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    """Count the words of many texts."""
+    counts: Counter[str] = Counter()
+    for chunk, times in Counter(chain.from_iterable(map(str.split, texts))).items():
         for word in _chunk_words(chunk):
-            counts[word] += count
+            counts[word] += times
+    return counts
 
 
 def offsets(text: str) -> NDArray[np.int64]:
@@ -76,20 +97,24 @@ def offsets(text: str) -> NDArray[np.int64]:
     return np.stack([starts, starts + lengths], 1)
 
 
-@lru_cache(maxsize=1 << 18)
+@_memoised
 def is_punctuation(word: str) -> bool:
     """Tell whether a word has neither letter nor digit."""
     return word in _BRACKETS or not any(map(str.isalnum, word))
 
 
+@_memoised
+def _is_stop(word: str) -> bool:
+    return word == "." or not word.strip("!?")
+
+
 def sentence_starts(tokens: list[str]) -> list[int]:
     """Find each sentence's first token. A sentence ends with `.`, `!` or `?` and any closing quotes."""
-    stops = {word for word in set(tokens) if word == "." or not word.strip("!?")}
     starts = [0]
-    for here, following in pairwise([*(i for i, word in enumerate(tokens) if word in stops), len(tokens)]):
-        start = here + 1
-        while start < following and tokens[start] in _CLOSING_QUOTES:
+    for stop, next_stop in pairwise([*compress(count(), map(_is_stop, tokens)), len(tokens)]):
+        start = stop + 1
+        while start < next_stop and tokens[start] in _CLOSING_QUOTES:
             start += 1
-        if start < following:
+        if start < next_stop:
             starts.append(start)
     return starts

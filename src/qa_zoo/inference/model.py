@@ -41,9 +41,7 @@ class Model(ABC):
     def read(self, tabulate: Tabulate) -> list[Answered]:
         """Answer every row of a table, in order. `tabulate` makes the table for a task."""
 
-    def answer(
-        self, *, passage: str | Sequence[str], question: str = "", candidates: Sequence[str] = ()
-    ) -> Prediction:
+    def answer(self, *, passage: str | Sequence[str], question: str = "", candidates: Sequence[str] = ()) -> Prediction:
         """Answer one question.
 
         Args:

@@ -29,7 +29,12 @@ def test_table(corpus: Corpus, task: Task[Any], trained_on: list[str]) -> tuple[
 
 
 def write_results(
-    run: Run, corpus: Corpus, task: Task[Any], evaluations: dict[str, Evaluation], train: dict[str, Any], notes: list[str]
+    run: Run,
+    corpus: Corpus,
+    task: Task[Any],
+    evaluations: dict[str, Evaluation],
+    train: dict[str, Any],
+    notes: list[str],
 ) -> None:
     """Store predictions and scores, and mark the run finished."""
     for split, evaluation in evaluations.items():

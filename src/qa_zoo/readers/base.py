@@ -95,7 +95,9 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
         """Make a step's randomness depend on its number alone, so that resuming needs no generator's state."""
         seed = np.random.SeedSequence([self.recipe.seed, self.global_rank, self.global_step]).generate_state(1)
         on_gpu = self.device.type == "cuda"
-        (torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator).manual_seed(int(seed[0]))
+        (torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator).manual_seed(
+            int(seed[0])
+        )
 
     def _backpropagate(self, inputs: Inputs, weight: Tensor) -> Tensor:
         reduced = self._compute_dtype != torch.float32

@@ -71,7 +71,10 @@ class Job:
         if self.score_test:
             test, test_notes = test_table(self.corpus, self.task, description["trained_on"])
 
-        with _quiet_lightning(), self.tracker.session(self.folder, self.task.scorer) if first else nullcontext([]) as loggers:
+        with (
+            _quiet_lightning(),
+            self.tracker.session(self.folder, self.task.scorer) if first else nullcontext([]) as loggers,
+        ):
             trainer, meter, best = self._assemble(description, loggers)
             checkpoint = self.folder.checkpoint if self.folder.checkpoint.exists() else None
             trainer.fit(reader, self.data, ckpt_path=checkpoint, weights_only=True)

@@ -115,7 +115,9 @@ def _run_in_workers(config: Config, run: Run, trusted: list[str]) -> None:
     folder of its own, or run a whole sweep.
     """
     environment = os.environ | {JOB_VARIABLE: json.dumps({"config": config, "trusted": trusted})}
-    with subprocess.Popen([sys.executable, "-m", "qa_zoo.training.worker"], env=environment, stdin=subprocess.PIPE) as worker:
+    with subprocess.Popen(
+        [sys.executable, "-m", "qa_zoo.training.worker"], env=environment, stdin=subprocess.PIPE
+    ) as worker:
         handlers = {n: signal.signal(n, lambda *_: worker.terminate()) for n in (signal.SIGINT, signal.SIGTERM)}
         try:
             code = worker.wait()

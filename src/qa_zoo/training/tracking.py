@@ -114,7 +114,9 @@ class Wandb(Tracker):
         rows: list[list[Any]] = [
             [example.id, example.context, example.question, " | ".join(a.text for a in example.answers)]
             + [prediction.answer, prediction.probability, score]
-            for (_, prediction, example), score in islice(zip(validation.answered, validation.each, strict=True), _TABLE_ROWS)
+            for (_, prediction, example), score in islice(
+                zip(validation.answered, validation.each, strict=True), _TABLE_ROWS
+            )
         ]
         columns = ["id", "passage", "question", "gold", "answer", "probability", "score"]
         self._remote.log({"predictions": wandb.Table(columns=list(columns), data=rows)})

@@ -70,24 +70,22 @@ class Lambada(PublishedSource):
             yield Example(f"{split}-{number}", question, (Passage(context),), (Answer(answer),), tags=tags)
 
     def _from_novels(self, tally: Counter[str]) -> Iterator[Example]:
-        endings: set[tuple[str, ...]] = set()
-        for held_out in _EVALUATION:
+        held_out: list[str] = []
+        for split in _EVALUATION:
             with suppress(MissingSplitError):
-                endings.update(cutting.ending(row.text("text")) for row in self.rows(held_out))
-
-        counts: Counter[str] = Counter()
-        for row in track(self.rows("train"), "Counting the novels' words"):
-            count_words(row.text("text"), counts)
-            tally["novels"] += 1
+                held_out += (row.text("text") for row in self.rows(split))
+        endings = cutting.Endings(held_out)
+        counts = count_words(row.text("text") for row in track(self.rows("train"), "Counting the novels' words"))
         common = set(sorted(counts, key=lambda word: (-counts[word], word))[: cutting.COMMON_WORDS])
 
         seen = set()
-        for row in track(self.rows("train"), "Cutting questions", tally["novels"]):
+        for row in track(self.rows("train"), "Cutting questions from novels"):
+            tally["novels"] += 1
             text = " ".join(row.text("text").split())  # The release has line breaks; the hub's copy may not.
             name, tokens = xxhash.xxh3_64_hexdigest(text.encode()), words(text)
             if name in seen:
                 tally["novels dropped as copies of others"] += 1
-            elif cutting.leaks(tokens, endings):
+            elif endings.occur_in(tokens):
                 tally["novels dropped for holding an evaluation passage"] += 1
             else:
                 seen.add(name)

@@ -33,12 +33,14 @@ class Kernels:
             `(d_projected [N, 2, GH], d_recurrent [2, N, GH])`, the gradients of the gates' input terms
             and of their recurrent terms.
         unit_multiple: H is padded to a multiple of this.
+        linear: The input projection, `(rows, weight, bias) -> projected`.
     """
 
     rows: Callable[[Tensor, Tensor], Tensor]
     forward: Callable[[Tensor, Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor, Tensor]]
     backward: Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
     unit_multiple: int = 1
+    linear: Callable[[Tensor, Tensor, Tensor], Tensor] = linear
 
 
 class _Scan(torch.autograd.Function):
@@ -76,7 +78,8 @@ def scan(
     weight, bias = both_directions("weight_hh").to(dtype), both_directions("bias_hh")
     lengths = lengths.int().contiguous()
     with torch.autocast(inputs.device.type, enabled=False):
-        projected = linear(kernels.rows(inputs.to(dtype), lengths), w_input, b_input).unflatten(1, (2, -1))
+        rows = kernels.rows(inputs.to(dtype), lengths)
+        projected = kernels.linear(rows, w_input, b_input).unflatten(1, (2, -1))
         weight = pad(weight, (0, spare)) if spare else weight
         states = _Scan.apply(projected, weight, bias, lengths, inputs.shape[1], kernels)
     return states.unflatten(2, (2, -1))[..., :hidden].flatten(2) if spare else states

@@ -38,7 +38,11 @@ class KeepBest(Callback):
         gain = gain if reader.task.scorer.higher_is_better else -gain
         if gain >= 0:
             self.evaluation = evaluation
-            self.best = {"score": evaluation.main, "step": step, "first_reached": step if gain else self.best["first_reached"]}
+            self.best = {
+                "score": evaluation.main,
+                "step": step,
+                "first_reached": step if gain else self.best["first_reached"],
+            }
             if trainer.is_global_zero:
                 save_model(self.folder, reader, self.description, **self.best)
         self._check_patience(trainer)

@@ -3,11 +3,11 @@
 import torch
 
 from qa_zoo.layers.recurrence.cpu import gru
-from qa_zoo.layers.recurrence.cpu.layout import real_tokens
+from qa_zoo.layers.recurrence.cpu.layout import project, real_tokens
 from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16, LANES
 from qa_zoo.layers.recurrence.scan import Kernels
 
-_GRU = Kernels(real_tokens, gru.forward, gru.backward, unit_multiple=LANES)
+_GRU = Kernels(real_tokens, gru.forward, gru.backward, unit_multiple=LANES, linear=project)
 
 
 def gru_kernels(dtype: torch.dtype) -> Kernels | None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import conv2d, linear, pad
 
 from qa_zoo.layers.recurrence.cpu.simd import LANES, ROWS, VECTORS
 
@@ -38,6 +38,14 @@ class _RealTokens(torch.autograd.Function):
 def real_tokens(inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Float[Tensor, "N D"]:
     """Put the sequences end to end, followed by at least one row of zeros."""
     return _RealTokens.apply(inputs, lengths)
+
+
+def project(rows: Float[Tensor, "N D"], weight: Tensor, bias: Tensor) -> Tensor:
+    """`linear`. In float32 it runs as a 1 x 1 convolution, which oneDNN does twice as fast as MKL does on AMD."""
+    if rows.dtype != torch.float32:
+        return linear(rows, weight, bias)
+    image = rows[None, None].permute(0, 3, 1, 2)
+    return conv2d(image, weight[:, :, None, None], bias).permute(0, 2, 3, 1).reshape(len(rows), -1).contiguous()
 
 
 def panels(matrix: Float[Tensor, "2 K columns"]) -> Tensor:

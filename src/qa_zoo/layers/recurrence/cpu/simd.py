@@ -169,7 +169,9 @@ def multiply(_: Any, left: Any, panels: Any, out: Any) -> Any:
             kind = ir.FunctionType(_FLOATS, [value.type for value in operands])
             return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
-        count, words, _ = cgutils.unpack_tuple(builder, context.make_array(panels)(context, builder, arguments[1]).shape)
+        count, words, _ = cgutils.unpack_tuple(
+            builder, context.make_array(panels)(context, builder, arguments[1]).shape
+        )
         sums = {(i, j): cgutils.alloca_once(builder, _FLOATS) for i in range(ROWS) for j in range(VECTORS)}
         with cgutils.for_range(builder, count) as panel:
             for total in sums.values():

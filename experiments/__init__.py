@@ -1,0 +1,1 @@
+"""Benchmarks and reproduction runs. They are not part of the installed package."""

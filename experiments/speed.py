@@ -1,0 +1,189 @@
+"""Time whole training steps: ours through the Trainer and the loader, against stock PyTorch on the same batches.
+
+    python -m experiments.speed [--shapes NAME...] [--output FILE]
+
+The baselines get their batches ready-made, the faster of float32 and bfloat16, and our allocator setting. Ours also
+pays for loading, weight averaging and dropout on the embeddings. Run it on a quiet machine.
+"""
+
+import argparse
+import json
+import logging
+import random
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import torch
+from pytorch_lightning import Callback, Trainer
+
+from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
+from experiments.machine import describe_machine
+from qa_zoo.config.groups import compose
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.sources.lambada import Lambada
+from qa_zoo.data.sources.published import local_copy
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.layers.hardware import reuse_freed_memory
+from qa_zoo.optimization.recipe import Recipe
+from qa_zoo.optimization.replay import Replay
+from qa_zoo.runs.model import build_reader, build_task
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = DEVICE.type == "cuda"
+WARM_UP, TIMED = (400, 200) if ON_GPU else (10, 10)
+WORDS, WIDTH = 50_000, 100
+
+
+class Shape(NamedTuple):
+    """A reader's size, and the size of its batches."""
+
+    batch_size: int
+    passage_tokens: int
+    question_tokens: int
+    hops: int
+    hidden: int
+
+
+SHAPES = {
+    "lambada": Shape(64, 96, 24, 3, 128),
+    "lambada-128": Shape(128, 96, 24, 3, 128),
+    "cbt": Shape(32, 500, 32, 3, 128),
+    "cnn-as": Shape(32, 800, 16, 1, 384),
+    "odd": Shape(7, 230, 11, 2, 75),
+}
+
+
+@dataclass
+class RandomText(Source):
+    """Passages of 85 to 100% of a length, and questions of 40 to 100% of theirs."""
+
+    size: int = 0
+    passage_tokens: int = 0
+    question_tokens: int = 0
+
+    title = "random text"
+
+    def fingerprint(self, split: str) -> object:
+        return [self.size, self.passage_tokens, self.question_tokens]
+
+    def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
+        chance = random.Random(split)
+
+        def text(longest: int, fill: float) -> list[str]:
+            return [f"w{chance.randrange(WORDS)}" for _ in range(chance.randint(int(longest * fill), longest))]
+
+        for number in range(self.size):
+            passage, question = text(self.passage_tokens, 0.85), text(self.question_tokens - 3, 0.4)
+            yield Example(str(number), " ".join(question), (Passage(" ".join(passage)),), (Answer(passage[3]),))
+
+
+def now() -> float:
+    """Read the clock once the device has caught up."""
+    if ON_GPU:
+        torch.cuda.synchronize()
+    return perf_counter()
+
+
+class Stopwatch(Callback):
+    """Notes when the warm-up and the run end."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step in (WARM_UP, WARM_UP + TIMED):
+            self.times.append(now())
+
+
+def time_ours(config: dict[str, Any], data: QaDataModule, precision: str) -> float:
+    """Give the milliseconds of a step."""
+    reader, watch = build_reader(config, data.vocabulary), Stopwatch()
+    reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
+    quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
+    Trainer(devices=1, max_steps=WARM_UP + TIMED, limit_val_batches=0, callbacks=[watch], **quiet).fit(reader, data)
+    return 1e3 * (watch.times[1] - watch.times[0]) / TIMED
+
+
+def time_plain(shape: Shape, batches: list[Any], encode: Encode, dtype: torch.dtype) -> float:
+    """Give the milliseconds of a step. On a GPU the bound is replayed from CUDA graphs."""
+    graphed = ON_GPU and encode is unmasked
+    model = PlainReader(WORDS + len(Vocabulary()), WIDTH, shape.hidden, shape.hops, encode).to(DEVICE)
+    adam = torch.optim.Adam(model.parameters(), 5e-4, fused=True, capturable=graphed)
+
+    def step(batch: PlainBatch) -> torch.Tensor:
+        adam.zero_grad()
+        with torch.autocast(DEVICE.type, dtype, enabled=dtype != torch.float32, cache_enabled=False):
+            loss = model.loss(batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 10.0)
+        adam.step()
+        return loss.detach()
+
+    run = Replay(step) if graphed else step
+    plain = [PlainBatch.of(batch, trim=not graphed) for batch in batches]
+    plain = [PlainBatch(*(part.to(DEVICE) if part.ndim > 1 else part for part in batch)) for batch in plain]
+    for batch in plain[: WARM_UP if graphed else 2]:
+        run(batch)
+    start = now()
+    for batch in plain[WARM_UP:]:
+        run(batch)
+    return 1e3 * (now() - start) / TIMED
+
+
+def measure(name: str, shape: Shape) -> dict[str, Any]:
+    """Time the four contenders."""
+    sizes = [f"model.hops={shape.hops}", f"model.hidden={shape.hidden}", f"embedding.width={WIDTH}"]
+    config = compose(["model=gated_attention", "model.features=false", "model.dropout=0.2", *sizes])
+    real = name.startswith("lambada") and local_copy("lambada", None)
+    lengths = {"passage_tokens": shape.passage_tokens, "question_tokens": shape.question_tokens}
+    source = Lambada() if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)
+    data = QaDataModule(Corpus(source), build_task(config), shape.batch_size)
+    data.vocabulary = Vocabulary().extended([*data.train.ranked_words(), *map(str, range(WORDS))], WORDS - 100)
+    batches = [step[0].inputs for step in islice(data.train_dataloader(), WARM_UP + TIMED)]
+
+    dtypes = (torch.float32, torch.bfloat16, *[torch.float16] * ON_GPU)
+    times = {"ours": time_ours(config, data, "auto"), "ours_float32": time_ours(config, data, "32-true")}
+    for contender, encode in (("stock", packed), ("bound", unmasked)):
+        each = [time_plain(shape, batches, encode, dtype) for dtype in dtypes]
+        times |= {contender: min(each), f"{contender}_float32": each[0]}
+    return {"shape": name, "text": "real" if real else "random", **{k: round(v, 2) for k, v in times.items()}}
+
+
+def main() -> None:
+    """Print a row for each shape."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--output", type=Path, help="also write the figures as JSON")
+    arguments = parser.parse_args()
+    logging.disable(logging.INFO)
+    warnings.simplefilter("ignore")
+    reuse_freed_memory()
+    torch.backends.cuda.matmul.allow_tf32 = True
+
+    print(describe_machine())
+    print(f"{'ms a step':20}{'ours':>8}{'stock':>8}{'bound':>8}{'vs stock':>10}{'vs bound':>10}   all in float32")
+    rows = []
+    for name in arguments.shapes:
+        rows.append(row := measure(name, SHAPES[name]))
+        ours, stock, bound = row["ours"], row["stock"], row["bound"]
+        single = [row[f"{other}_float32"] / row["ours_float32"] for other in ("stock", "bound")]
+        print(
+            f"{name + ', ' + row['text']:20}{ours:8.1f}{stock:8.1f}{bound:8.1f}{stock / ours:9.1f}x{bound / ours:9.1f}x"
+            f"{single[0]:9.1f}x{single[1]:6.1f}x",
+            flush=True,
+        )
+    if arguments.output:
+        arguments.output.write_text(json.dumps({"machine": describe_machine(), "milliseconds": rows}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
