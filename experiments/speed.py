@@ -21,17 +21,18 @@ from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from qa_zoo.data.indexing.vocabulary import Vocabulary
 
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
 from experiments.machine import describe_machine
 from qa_zoo.config.groups import compose
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.files import local_copy
+from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.module import QaDataModule
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.lambada import Lambada
-from qa_zoo.data.sources.published import local_copy
-from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
@@ -39,7 +40,7 @@ from qa_zoo.runs.model import build_reader, build_task
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 ON_GPU = DEVICE.type == "cuda"
-WARM_UP, TIMED = (400, 200) if ON_GPU else (10, 10)
+WARM_UP, TIMED = (400, 200) if ON_GPU else (30, 20)
 WORDS, WIDTH = 50_000, 100
 
 
@@ -106,7 +107,7 @@ class Stopwatch(Callback):
 
 def time_ours(config: dict[str, Any], data: QaDataModule, precision: str) -> float:
     """Give the milliseconds of a step."""
-    reader, watch = build_reader(config, data.vocabulary), Stopwatch()
+    reader, watch = build_reader(config, data.indexing.vocabulary), Stopwatch()
     reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
     quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
     Trainer(devices=1, max_steps=WARM_UP + TIMED, limit_val_batches=0, callbacks=[watch], **quiet).fit(reader, data)
@@ -147,7 +148,8 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
     lengths = {"passage_tokens": shape.passage_tokens, "question_tokens": shape.question_tokens}
     source = Lambada() if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)
     data = QaDataModule(Corpus(source), build_task(config), shape.batch_size)
-    data.vocabulary = Vocabulary().extended([*data.train.ranked_words(), *map(str, range(WORDS))], WORDS - 100)
+    words = dict.fromkeys([*data.train.ranked_words(), *map(str, range(WORDS))])
+    data.indexing = Indexing(Vocabulary().extended(list(words), WORDS))
     batches = [step[0].inputs for step in islice(data.train_dataloader(), WARM_UP + TIMED)]
 
     dtypes = (torch.float32, torch.bfloat16, *[torch.float16] * ON_GPU)

@@ -6,3 +6,4 @@ data:
   hub: cimec/lambada
   revision: null
   rule: clause_ends  # how training questions are cut from the novels; or chu
+  subset: null  # control: test on the control set

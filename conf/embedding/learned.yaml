@@ -4,4 +4,6 @@ vocabulary_size: 15000  # the commonest training words; the others count as unse
 width: 128
 scale: 0.1  # standard deviation at the start
 freeze: false
+word_dropout: 0.25  # the share of rarer words that each training step treats as unseen
 characters: false  # append a character GRU's vector, as in the Gated Attention paper
+entities: permuted  # CNN/Daily Mail's anonymised names: dealt out afresh at each step, or ordered by appearance

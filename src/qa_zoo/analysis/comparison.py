@@ -97,9 +97,9 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
         raise InputError("No run has finished. " + " ".join(f"{path} {why}" for path, why in unfinished.items()))
 
     configs, metrics = {run: run.config() for run in finished}, {run: run.metrics() for run in finished}
-    metric = next(iter(metrics[finished[0]]["validation"]))
+    metric = statuses[finished[0]]["metric"]
     for run in finished:
-        if metric not in metrics[run]["validation"]:
+        if statuses[run]["metric"] != metric:
             raise InputError(f"{run.path} has no {metric}, by which {finished[0].path} is judged. Compare them apart.")
     groups = []
     for settings, members in _grouped(configs, statuses):
@@ -111,6 +111,7 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
     comparison = Comparison(metric, groups, None, unfinished, notes)
     if rank:
         _check_same_data({run: statuses[run]["scored_on"] for run in finished})
+    if rank and all("validation" in group.scores for group in groups):  # Nothing is ever ranked by its test score.
         groups.sort(
             key=lambda group: group.scores["validation"].mean, reverse=statuses[finished[0]]["higher_is_better"]
         )

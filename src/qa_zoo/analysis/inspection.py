@@ -32,7 +32,7 @@ def inspect(corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_s
     found = {}
     for split, table in tables.items():
         facts: dict[str, Any] = {"examples": len(table), **table.tally}
-        facts["answerable_percent"] = round(100 * len(table.trainable) / len(table), 2)
+        facts["reachable_percent"] = round(100 * len(table.trainable) / len(table), 2)
         for name in table.texts:
             sizes = table.columns[name].sizes
             facts[f"{name}_tokens"] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import qa_zoo
 from qa_zoo.cli import printing
-from qa_zoo.config import groups, overrides
+from qa_zoo.config import groups, overrides, settling
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping, write_json_lines
 from qa_zoo.terminal import console
@@ -26,7 +26,9 @@ def _composed(arguments: Namespace, name: str) -> groups.Config:
 
 
 def _located(data: dict[str, Any], arguments: Namespace) -> dict[str, Any]:
-    return data | {"path": arguments.path, "file_split": arguments.split or "validation"} if arguments.path else data
+    if not arguments.path:
+        return data
+    return data | {"path": arguments.path, "file_split": arguments.split or "validation", "splits": None}
 
 
 def inspect(arguments: Namespace) -> None:
@@ -49,9 +51,11 @@ def inspect(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     """Score a run's model on a split, of its own data or of other data."""
     stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
-    data, split = stored["data"], arguments.split or "validation"
-    if arguments.data or arguments.overrides:
-        data = _composed(arguments, arguments.data or data["name"])["data"]
+    data = stored["data"]
+    if arguments.data:
+        data = _composed(arguments, arguments.data)["data"]
+    elif arguments.overrides:
+        data = settling.amended(data, _composed(arguments, data["name"]), overrides.prepare(arguments.overrides))
     if arguments.output and arguments.output.exists():
         raise InputError(f"{arguments.output} already exists. Choose another --output.")
     from qa_zoo.data.corpus import Corpus
@@ -59,6 +63,7 @@ def evaluate(arguments: Namespace) -> None:
 
     data = _located(data, arguments)
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run)
+    split = arguments.split or ("validation" if corpus.source.has("validation") else "test")
     evaluation = scoring.evaluate(model, corpus, split)
     if arguments.output:
         write_json_lines(arguments.output, evaluation.records())
@@ -75,13 +80,17 @@ def predict(arguments: Namespace) -> None:
     find_model(arguments.run)
     if arguments.input is None:
         asked = {"passage": arguments.passage, "question": arguments.question, "candidates": arguments.candidate}
-        predictions = iter([qa_zoo.load(arguments.run).answer(**asked)])
+        predictions = iter([only := qa_zoo.load(arguments.run).answer(**asked)])
+        if not only.ranking:
+            raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
     elif arguments.question or arguments.candidate:
         raise InputError("--question and --candidate go with --passage. With --input, the file holds them.")
     else:
-        from qa_zoo.data.sources.user import questions
+        from qa_zoo.data.corpus import Corpus
 
-        predictions = qa_zoo.load(arguments.run).predict(questions(arguments.input))
+        data = _composed(arguments, "files")["data"] | {"path": str(arguments.input)}
+        source: Any = Corpus.from_config(data).source
+        predictions = qa_zoo.load(arguments.run).predict(source.questions())
     for prediction in predictions:
         if arguments.json:
             print(json.dumps(prediction.to_json()))

@@ -54,6 +54,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     source = predict.add_mutually_exclusive_group(required=True)
     source.add_argument("--passage", nargs="+", action="extend", metavar="TEXT", help="___ marks a blank")
     source.add_argument("--input", type=Path, metavar="FILE", help="a file of questions")
+    predict.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as data.columns.passage=body")
     predict.add_argument("--question", default="", metavar="TEXT")
     predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
 

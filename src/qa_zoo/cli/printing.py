@@ -59,10 +59,8 @@ def finished(run: Run) -> None:
     train = metrics.pop("train")
     scores(status["title"], metrics, run.config())
     _show(*status["notes"])
-    _show(
-        f"{train['steps']:,} steps in {train['seconds']:.0f} s, at {train['examples_per_second']:,.0f} examples a second."
-        f" Saved in {run.path}"
-    )
+    effort = "{steps:,} steps in {seconds:.0f} s, at {examples_per_second:,.0f} examples a second. ".format(**train)
+    _show(f"{effort if train['steps'] else ''}Saved in {run.path}")
 
 
 def prediction(answer: Prediction, *, with_id: bool) -> None:

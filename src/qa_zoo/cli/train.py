@@ -21,9 +21,12 @@ from qa_zoo.errors import InputError, QaZooError, StoppedError
 from qa_zoo.runs.folder import Run, check_vacant
 from qa_zoo.terminal import console
 from qa_zoo.training import launch
-from qa_zoo.training.settings import is_first_process, launched_from_outside
+from qa_zoo.training.settings import is_first_process
 
-_FLAGS_WITH_VALUES = {"-c", "--cfg", "-p", "--package", "-cp", "--config-path", "-cn", "--config-name", "-cd", "--config-dir", "-i", "--info"}  # fmt: skip
+_FLAGS_WITH_VALUES = {
+    "-c", "--cfg", "-p", "--package", "-i", "--info",
+    "-cp", "--config-path", "-cn", "--config-name", "-cd", "--config-dir",
+}  # fmt: skip
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -63,7 +66,7 @@ def job(composed: DictConfig) -> float | None:
     if settings.mode == RunMode.RUN:
         _announce(launch.start(config))
         return None
-    if launched_from_outside() and "LOCAL_RANK" in os.environ:
+    if "LOCAL_RANK" in os.environ:
         sys.exit("error: torchrun would run the sweep once for each rank. Use -m with trainer=ddp instead.")
 
     folder = Path(settings.sweep.dir, settings.sweep.subdir)
@@ -74,7 +77,7 @@ def job(composed: DictConfig) -> float | None:
         config["score_test"] = False  # A search must never see the test split.
     console.print(f"\nJob {folder}: {' '.join(settings.overrides.task)}")
     try:
-        return next(iter(launch.start(config, keep_refused=True).metrics()["validation"].values()))
+        return next(iter(launch.start(config, keep_refused=True).metrics().get("validation", {}).values()), math.nan)
     except StoppedError as error:
         raise KeyboardInterrupt(str(error)) from error  # Hydra would take any `Exception` as the end of one job.
     except QaZooError as error:

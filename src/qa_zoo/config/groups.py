@@ -29,6 +29,11 @@ def choices(group: str) -> dict[str, str]:
     return found
 
 
+def option(group: str, name: str) -> Config:
+    """Read one option's file by itself."""
+    return cast(Config, OmegaConf.to_container(OmegaConf.load(CONF / group / f"{name}.yaml")))
+
+
 @contextmanager
 def hydra_errors() -> Iterator[None]:
     """Turn Hydra's complaints about the command line into short ones."""

@@ -13,6 +13,7 @@ from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 
 _TEXT = re.compile(
     r"run_dir|resume|init_from|\w+\.path|data\.(train|validation|test|hub|revision|columns\.\w+)"
+    r"|embedding\.name|model\.pretrained"
     r"|logger\.(project|entity|group)|hydra\.(sweep\.dir|sweeper\.storage)"
 )
 _NOT_HYPERPARAMETERS = re.compile(r"model|embedding|experiment|seed|data|data\.(path|subset|task)")

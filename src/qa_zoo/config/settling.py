@@ -17,6 +17,7 @@ MACHINE = tuple(
     f"trainer.{key}"
     for key in ("accelerator", "devices", "num_nodes", "strategy", "checkpoint_minutes", "log_every_n_steps")
 )
+_SHAPING = ("width", "characters", "pretrained", "entities")
 _KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published"}
 
 
@@ -69,10 +70,20 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
         if stored["model"]["_target_"] != config["model"]["_target_"]:
             raise InputError(f"{config['init_from']} holds a {stored['model']['name']}. Leave model= out.")
         inherited = {"model": stored["model"], "task": stored["task"]}
-        inherited["embedding"] = {key: stored["embedding"][key] for key in ("width", "characters")}
+        inherited["embedding"] = {key: stored["embedding"][key] for key in _SHAPING if key in stored["embedding"]}
         for group, node in inherited.items():
             config[group] |= {key: value for key, value in node.items() if f"{group}.{key}" not in given}
     return config
+
+
+def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
+    """Change a stored `data` node in just the settings that some overrides name."""
+    config, values = {"data": deepcopy(data)}, dict(flatten(composed))
+    for key in parse(overrides):
+        if not key.startswith("data."):
+            raise InputError(f"A trained model's {key} cannot be changed; only data.* options apply here.")
+        _assign(config, key, values[key])
+    return config["data"]
 
 
 def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:

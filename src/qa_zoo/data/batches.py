@@ -14,17 +14,10 @@ from torch.utils._pytree import tree_map_only
 from torch.utils.data import Dataset
 
 from qa_zoo.data.example import Example
+from qa_zoo.data.indexing import Index, Indexing
 from qa_zoo.data.table import WORDS, Features, Table
-from qa_zoo.data.vocabulary import UNKNOWN_SLOTS, Vocabulary, spell
 
 Inputs = TypeVar("Inputs")
-
-
-class Spellings(NamedTuple):
-    """The characters of each distinct word of a text, and which of those words each token is."""
-
-    characters: Int[Tensor, "words characters"]
-    index: Int[Tensor, "B T"]  # type: ignore[assignment]
 
 
 class Text(NamedTuple):
@@ -35,13 +28,13 @@ class Text(NamedTuple):
         identities: Equal for equal words within one example, known or not, across all its texts. In the example's
             first text they are at most T.
         lengths: The number of real tokens.
-        spellings: Present if the vocabulary is `spelled`.
+        views: What the model's `Indexing.views` made of the words.
     """
 
     words: Int[Tensor, "B T"]
     identities: Int[Tensor, "B T"]
     lengths: Int[Tensor, " B"]
-    spellings: Spellings | None
+    views: dict[str, Any]
 
     @property
     def mask(self) -> Bool[Tensor, "B T"]:
@@ -61,6 +54,7 @@ class Rows:
 
     dataset: "Batches[Any]"
     indices: NDArray[np.int64]
+    seed: int | None = None
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -78,14 +72,12 @@ class Rows:
     def text(self, name: str) -> Text:
         """Pad one of the task's texts."""
         identities = self._padded(name)
-        spellings = None
-        if self.dataset.vocabulary.spelled:
-            distinct, index = np.unique(np.take_along_axis(self._lexicon_ids, identities, 1), return_inverse=True)
-            distinct = np.pad(distinct, (0, (1 << (len(distinct) - 1).bit_length()) - len(distinct)))
-            spellings = Spellings(torch.from_numpy(self.dataset.spellings[distinct]).long(), torch.from_numpy(index))
-        words = np.take_along_axis(self._vocabulary_ids, identities, 1)
+        words, in_lexicon = (
+            np.take_along_axis(ids, identities, 1) for ids in (self._vocabulary_ids, self._lexicon_ids)
+        )
+        views = {key: view(in_lexicon) for key, view in self.dataset.index.views.items()}
         lengths = self.dataset.table.columns[name].sizes[self.indices]
-        return Text(torch.from_numpy(words), torch.from_numpy(identities), torch.from_numpy(lengths), spellings)
+        return Text(torch.from_numpy(words), torch.from_numpy(identities), torch.from_numpy(lengths), views)
 
     def _padded(self, name: str) -> NDArray[np.int64]:
         column = self.dataset.table.columns[name]
@@ -97,9 +89,7 @@ class Rows:
 
     @cached_property
     def _vocabulary_ids(self) -> NDArray[np.int64]:
-        ids = self.dataset.vocabulary_ids[self._lexicon_ids]
-        unseen = ids < 0
-        return np.where(unseen, 1 + (unseen.cumsum(1) - 1) % UNKNOWN_SLOTS, ids)
+        return self.dataset.index.vocabulary_ids(self._lexicon_ids, self.seed)
 
 
 class Featurizer(Protocol[Inputs]):  # type: ignore[misc]
@@ -133,24 +123,19 @@ class Batch(Generic[Inputs]):
 
 
 class Part(NamedTuple):
-    """What a sampler asks for: the rows of one batch, and its weight."""
+    """What a sampler asks for: the rows of one batch, its weight, and in training a seed for its step."""
 
     rows: NDArray[np.int64]
     weight: float = 1.0
+    seed: int | None = None
 
 
 class Batches(Dataset[list[Batch[Inputs]]]):
     """A table as one model sees it. It is indexed by the parts of a whole step."""
 
-    def __init__(self, table: Table, task: Featurizer[Inputs], vocabulary: Vocabulary) -> None:
-        self.table, self.task, self.vocabulary = table, task, vocabulary
-        self.vocabulary_ids = vocabulary.ids(table.lexicon)
-
-    @cached_property
-    def spellings(self) -> NDArray[np.int16]:
-        """The characters of each word of the lexicon."""
-        return spell(["", *self.table.lexicon[1:]])
+    def __init__(self, table: Table, task: Featurizer[Inputs], indexing: Indexing) -> None:
+        self.table, self.task, self.index = table, task, Index(indexing, table.lexicon)
 
     def __getitem__(self, parts: Sequence[Part]) -> list[Batch[Inputs]]:
-        selections = [(Rows(self, part.rows), part.weight) for part in parts]
+        selections = [(Rows(self, part.rows, part.seed), part.weight) for part in parts]
         return [Batch(self.task.collate(rows), rows, torch.tensor(weight)) for rows, weight in selections]

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import shutil
 from collections import Counter
 from contextlib import suppress
@@ -11,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 import xxhash
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from qa_zoo.data import cutting, files, table, tokens
+from qa_zoo.data import files, table
 from qa_zoo.data.batches import Featurizer
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Column, Table, TableBuilder
@@ -27,16 +25,11 @@ FORMAT = 1
 _PORTION = 1024
 
 
-def cache_folder() -> Path:
-    """Say where prepared data is kept: `$QA_ZOO_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("QA_ZOO_CACHE") or platformdirs.user_cache_dir("qa_zoo")).expanduser()
-
-
 def prepare(source: Source, split: str, task: Featurizer[Any]) -> Table:
     """Open a split as `task` sees it, building it first if nobody has."""
     key = [FORMAT, _code(source, task), source.fingerprint(split), type(task).__name__, vars(task)]
     name = f"{type(source).__name__.lower()}-{split}-{xxhash.xxh3_64_hexdigest(json.dumps(key).encode())}"
-    folder = cache_folder() / name
+    folder = files.cache_folder() / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -53,12 +46,12 @@ def prepare(source: Source, split: str, task: Featurizer[Any]) -> Table:
 
 
 def _code(*makers: object) -> str:
-    """Hash the code that shapes a table, so that editing a source, a task or the tokeniser never serves a stale one."""
-    paths = []
-    for definition in (tokens, cutting, table, *(cls for maker in makers for cls in type(maker).__mro__)):
+    """Hash the code that shapes a table, so that editing a source, a task or this package never serves a stale one."""
+    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    for definition in (cls for maker in makers for cls in type(maker).__mro__):
         with suppress(TypeError, OSError):  # Built-in classes and a notebook's have no file.
             paths.append(Path(inspect.getfile(definition)))
-    return files.digest(path for path in paths if path.is_file())
+    return files.digest([path for path in paths if path.is_file()])
 
 
 def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> None:

@@ -52,10 +52,11 @@ class Corpus:
             )
 
     def caveats(self, split: str, table: Table) -> list[str]:
-        """Say how a split differs from the official one."""
+        """Say how a split differs from the official one, and what its source tallied in words: "novels dropped"."""
         origin = self.origin(split)
         found = [f"{split}: this is the data set's {origin} split."] if origin != split else []
-        for unit, full in self.source.official.get(origin, {}).items():
+        for unit, full in self.source.official_size(origin).items():
             if table.tally.get(unit) != full:
                 found.append(f"{split}: {table.tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
-        return found
+        counted = (f"{split}: {count:,} {what}." for what, count in table.tally.items() if " " in what)
+        return [*found, *counted]

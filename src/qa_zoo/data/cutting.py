@@ -1,5 +1,6 @@
 """Cloze questions out of running text."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, count, pairwise
 from typing import Literal
@@ -11,7 +12,7 @@ from qa_zoo.data.tokens import BLANK, is_punctuation, offsets, sentence_starts, 
 
 Rule = Literal["clause_ends", "chu"]
 
-COMMON_WORDS = 150
+_COMMON_WORDS = 150
 _CONTEXT_SENTENCES, _CONTEXT_TOKENS, _LONGEST = 4, 50, 144
 _FIRST_TARGET = 6
 _CHU_SENTENCES, _CHU_TOKENS = 5, 10
@@ -25,6 +26,11 @@ def split_at_blank(text: str) -> tuple[str, str]:
     start, end = next(pair for pair in pairwise([*sentence_starts(tokens), len(tokens)]) if blank < pair[1])
     left, right = spans[start, 0], spans[end - 1, 1]
     return (text[:left] + text[right:].lstrip()).strip(), text[left:right]
+
+
+def commonest(counts: Counter[str]) -> set[str]:
+    """Pick the words that are too common to ask for: 150, but no more than one in twenty of a small text's."""
+    return set(sorted(counts, key=lambda word: (-counts[word], word))[: min(_COMMON_WORDS, len(counts) // 20)])
 
 
 class Endings:

@@ -1,7 +1,10 @@
 """The record that every data set yields, and the record that every reader answers with."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 SPLITS = ("train", "validation", "test")
@@ -13,6 +16,12 @@ class Passage(NamedTuple):
     text: str
     title: str = ""
     sentences: tuple[int, ...] = ()
+
+    @classmethod
+    def of_sentences(cls, sentences: Sequence[str]) -> "Passage":
+        """Join sentences with spaces."""
+        starts = accumulate((len(sentence) + 1 for sentence in sentences), initial=0)
+        return cls(" ".join(sentences), sentences=tuple(starts)[:-1])
 
 
 class Span(NamedTuple):
@@ -100,12 +109,14 @@ class Prediction:
     ranking: dict[str, float] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def likeliest(cls, id: str, probabilities: dict[str, float]) -> Self:
-        """Choose among weighed answers. A tie goes to the earlier one."""
-        ranking = dict(sorted(probabilities.items(), key=lambda item: -item[1]))
-        return cls(id, *next(iter(ranking.items()), ("", 0.0)), ranking)
+    def likeliest(cls, id: str, answers: Sequence[str], probabilities: Any) -> Self:
+        """Choose among distinct answers, given a list or array of their probabilities. A tie goes to the earlier."""
+        weights = probabilities if isinstance(probabilities, list) else probabilities.tolist()
+        ranking = dict(sorted(zip(answers, weights, strict=True), key=itemgetter(1), reverse=True))
+        answer, probability = next(iter(ranking.items()), ("", 0.0))
+        return cls(id, answer, probability, ranking)
 
     def to_json(self, alternatives: int = 5) -> dict[str, Any]:
         """Describe the prediction, with only the top of its ranking."""
-        ranking = {answer: round(weight, 6) for answer, weight in list(self.ranking.items())[:alternatives]}
+        ranking = {answer: round(weight, 6) for answer, weight in islice(self.ranking.items(), alternatives)}
         return vars(self) | {"probability": round(self.probability, 6), "ranking": ranking}

@@ -1,24 +1,26 @@
 """Files as they are distributed: loose or in an archive, compressed or not."""
 
 import io
-import json
 import lzma
+import os
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import fsspec
+import platformdirs
 import xxhash
 
 from qa_zoo.errors import InputError
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
-_ARCHIVE = re.compile(r"\.(tar|tgz|zip)$", re.IGNORECASE)
+ARCHIVE = r"\.(tar|tgz|zip)$"
+_MANY = 5000
 _HIDDEN = re.compile(r"(^|/)\.[^/.]")
 
 
@@ -29,22 +31,21 @@ class Member(NamedTuple):
     label: str
     stream: IO[bytes]
 
+    @contextmanager
+    def text(self, newline: str | None = None) -> Iterator[IO[str]]:
+        """Read the file as text. The stream stays open, and may be read again."""
+        with _reading(self.label):
+            wrapper = io.TextIOWrapper(self.stream, encoding="utf-8-sig", newline=newline)
+            try:
+                yield wrapper
+            finally:
+                if not wrapper.closed:
+                    wrapper.detach()
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield the lines that are not blank, numbered from 1."""
-        with _reading(self.label):
-            text = io.TextIOWrapper(self.stream, encoding="utf-8-sig")
+        with self.text() as text:
             yield from ((number, line.rstrip("\n")) for number, line in enumerate(text, 1) if not line.isspace())
-
-    def json_lines(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Yield the object on each line."""
-        for number, line in self.lines():
-            try:
-                row = json.loads(line)
-            except json.JSONDecodeError as error:
-                raise InputError(f"{self.label}, line {number}: not JSON Lines ({error.msg}).") from error
-            if not isinstance(row, dict):
-                raise InputError(f"{self.label}, line {number}: expected one JSON object on each line.")
-            yield number, row
 
 
 @contextmanager
@@ -59,19 +60,37 @@ def _reading(label: str) -> Iterator[None]:
 
 def plain_name(path: Path | str) -> str:
     """Give a path in lower case and without its compression suffix."""
-    return _COMPRESSED.sub("", Path(path).as_posix()).lower()
+    return _COMPRESSED.sub("", str(path).replace(os.sep, "/")).lower()
 
 
 def is_archive(path: Path | str) -> bool:
     """Tell a tar or zip file by its name."""
-    return bool(_ARCHIVE.search(plain_name(path)))
+    return bool(re.search(ARCHIVE, plain_name(path)))
 
 
-def listing(folder: Path, pattern: str) -> list[Path]:
-    """Find the files below `folder` in whose `plain_name` the regular expression occurs."""
-    names = ((path, plain_name(path.relative_to(folder))) for path in folder.rglob("*"))
-    found = {name: path for path, name in sorted(names, reverse=True) if _wanted(name, pattern) and path.is_file()}
-    return sorted(found.values())  # A file that is there both compressed and unpacked counts once.
+class Listing(Collection[Path]):
+    """The files below a folder in whose `plain_name` a regular expression occurs, in order.
+
+    It holds bare names, since a release may have a million. A file that is also there unpacked counts once.
+    """
+
+    def __init__(self, folder: Path, pattern: str) -> None:
+        self._folders = []
+        for parent, _, names in os.walk(folder, followlinks=True):
+            prefix = os.path.join(parent, "")[len(os.path.join(folder, "")) :]  # noqa: PTH118
+            found = [name for name in names if _wanted(plain_name(prefix + name), pattern)]
+            copies = {name for name in found if _COMPRESSED.search(name) and Path(parent, Path(name).stem).exists()}
+            self._folders.append((Path(parent), sorted(name for name in found if name not in copies)))
+        self._folders.sort()
+
+    def __iter__(self) -> Iterator[Path]:
+        return (parent / name for parent, names in self._folders for name in names)
+
+    def __len__(self) -> int:
+        return sum(len(names) for _, names in self._folders)
+
+    def __contains__(self, path: object) -> bool:
+        return any(path == own for own in self)
 
 
 def _wanted(name: str, pattern: str) -> bool:
@@ -107,12 +126,42 @@ def _inside(label: str, entries: Iterable[tuple[str, Any]], pattern: str) -> Ite
             yield from _opened(name, f"{name} in {label}", stream, pattern)
 
 
-def digest(paths: Iterable[Path]) -> str:
-    """Hash the contents of some files."""
+def local_copy(name: str, path: str | None) -> Path | None:
+    """Find what the user has on disk: `path` if given, else `$QA_ZOO_DATA/name` if it exists."""
+    if path is not None:
+        if not (given := Path(path).expanduser()).exists():
+            raise InputError(f"{path} does not exist. Give the file, folder or archive that holds {name}.")
+        return given
+    root = os.environ.get("QA_ZOO_DATA")
+    return found if root and (found := Path(root).expanduser() / name).exists() else None
+
+
+def cache_folder() -> Path:
+    """Say where prepared data is kept: `$QA_ZOO_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("QA_ZOO_CACHE") or platformdirs.user_cache_dir("qa_zoo")).expanduser()
+
+
+def digest(paths: Collection[Path]) -> str:
+    """Hash the contents of some files. Very many are read again only if the file system says that one has changed."""
+    if len(paths) < _MANY:
+        return _read_digest(paths)
+    signature = xxhash.xxh3_128()
+    for path in paths:
+        status = path.stat()
+        signature.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"))
+    memo = cache_folder() / f"{signature.hexdigest()}.digest"
+    if memo.exists() and (remembered := memo.read_text()):
+        return remembered
+    memo.parent.mkdir(parents=True, exist_ok=True)
+    memo.write_text(found := _read_digest(paths))
+    return found
+
+
+def _read_digest(paths: Iterable[Path]) -> str:
     total = xxhash.xxh3_128()
     for path in paths:
         with _reading(str(path)), path.open("rb") as stream:
-            while block := stream.read(1 << 20):
+            while block := stream.read(1 << 18):
                 total.update(block)
         total.update(b"\0")
     return total.hexdigest()

@@ -9,10 +9,9 @@ from torch.utils.data import DataLoader
 
 from qa_zoo.data.batches import Batches, Featurizer
 from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.sampler import TrainingSampler, evaluation_steps
 from qa_zoo.data.table import Table
-from qa_zoo.data.vocabulary import Vocabulary
-from qa_zoo.errors import InputError
 
 
 class QaDataModule(LightningDataModule):
@@ -21,7 +20,7 @@ class QaDataModule(LightningDataModule):
     Splits are prepared on first use. Every rank may ask at once, since the cache builds each only once.
 
     Attributes:
-        vocabulary: The model's. Set it once it has been built from `train.ranked_words()`.
+        indexing: The reader's. Set it once the reader has been built from `train.ranked_words()`.
     """
 
     def __init__(
@@ -31,15 +30,12 @@ class QaDataModule(LightningDataModule):
         corpus.check_held_out()
         self.corpus, self.task = corpus, task
         self.batch_size, self.accumulate, self.seed = batch_size, accumulate, seed
-        self.vocabulary = Vocabulary()
+        self.indexing = Indexing()
 
     @cached_property
     def train(self) -> Table:
         """The training split."""
-        table = self.corpus.table("train", self.task)
-        if not len(table.trainable):
-            raise InputError(f"This reader can give the answer to none of the {len(table):,} training examples.")
-        return table
+        return self.corpus.table("train", self.task)
 
     @cached_property
     def validation(self) -> Table:
@@ -65,4 +61,4 @@ class QaDataModule(LightningDataModule):
 
     def _loader(self, table: Table, steps: Any) -> DataLoader[Any]:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
-        return DataLoader(Batches(table, self.task, self.vocabulary), batch_size=None, sampler=steps, pin_memory=on_gpu)
+        return DataLoader(Batches(table, self.task, self.indexing), batch_size=None, sampler=steps, pin_memory=on_gpu)

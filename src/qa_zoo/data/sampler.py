@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,9 +49,11 @@ class TrainingSampler(Sampler[list[Part]]):
         self.epoch = epoch
 
     def __iter__(self) -> Iterator[list[Part]]:
-        for step in self._steps()[max(0, self.first_step - self.epoch * len(self)) :]:
+        first = self.epoch * len(self)
+        for number, step in islice(enumerate(self._steps(), first), max(0, self.first_step - first), None):
+            seed = self.seed << 32 | number
             shares = (step[self.rank :: self.ranks][part :: self.accumulate] for part in range(self.accumulate))
-            parts = [Part(rows, len(rows) * self.ranks / len(step)) for rows in shares if len(rows)]
+            parts = [Part(rows, len(rows) * self.ranks / len(step), seed) for rows in shares if len(rows)]
             yield parts or [Part(step[:1], 0.0)]  # A rank with nothing to add must still join the others' sum.
 
     def _steps(self) -> list[NDArray[np.int64]]:

@@ -6,7 +6,7 @@ again within each example, so that equal words can be matched whether or not a m
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
@@ -97,6 +97,10 @@ class Table:
     def example(self, row: int) -> Example:
         """Recover an example, whole."""
         return Example.from_bytes(self.columns[EXAMPLE][row].tobytes())
+
+    def untrainable(self) -> Iterator[Example]:
+        """Yield the examples on which the loss is not defined."""
+        return map(self.example, np.flatnonzero(self.columns[_TRAINABLE].values == 0).tolist())
 
     def ranked_words(self) -> list[str]:
         """List the words by the number of examples that hold them, commonest first."""

@@ -24,7 +24,7 @@ _CLITIC = rf"(?:n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll))(?!{_LETTER})"
 _RUN = rf"(?:(?!{_CLITIC}){_LETTER})+"
 TOKEN = regex.compile(
     rf"""
-      -[lr][rsc]b- | _{{3,}} | `` | '' | \.{{2,}} | -{{2,}} | [!?]{{2,}}
+      -[lr][rsc]b- | @entity\d+ | _{{3,}} | `` | '' | \.{{2,}} | -{{2,}} | [!?]{{2,}}
     | {_CLITIC}
     | (?:mrs?|ms|dr|st|prof|jr|sr|vs|mt|(?:[a-z]\.)+[a-z])\.(?![.\w])
     | {_RUN}(?:(?:-|(?!{_CLITIC})['\u2019]|(?<=\d)[.,:](?=\d)){_RUN})*
@@ -38,7 +38,17 @@ _TREEBANK = {
 }  # fmt: skip
 _OPENING = {'"': "``", "'": "`"}
 _BRACKETS = {word for word in _TREEBANK.values() if word.endswith("b-")}
+_PLAIN = {word: mark for mark, word in _TREEBANK.items() if word in _BRACKETS} | {"``": '"', "''": '"', "`": "'"}
 _CLOSING_QUOTES = {"''", "'"}
+_FUNCTION_WORDS = frozenset(
+    """a an the this that these those some any each all both few more most other such no own same
+    i me my myself we us our ours ourselves you your yours yourself yourselves he him his himself she her hers herself
+    it its itself they them their theirs themselves what which who whom when where why how here there
+    am is are was were be been being have has had having do does did doing will would shall should can could may might
+    must ca wo 's 'm 'd 're 've 'll n't not and but if or nor because as until while so than then too very just only
+    of at by for with about against between into through during before after above below to from up down in out on off
+    over under again once now""".split()  # noqa: SIM905
+)
 
 
 class _Memo(dict[str, Result]):
@@ -60,19 +70,24 @@ def _memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
 @_memoised
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     """Tokenise a stretch without white space. Most recur, which is what makes tokenising fast."""
-    pieces = TOKEN.findall(chunk)
+    written = _chunk_pieces(chunk)
     found: list[str] = []
-    for piece in pieces:
+    for piece in written:
         word = unicodedata.normalize("NFKC", piece).lower().replace("\u2019", "'")
-        if word in _OPENING and len(found) + 1 < len(pieces) and all(w in _BRACKETS or "`" in w for w in found):
+        if word in _OPENING and len(found) + 1 < len(written) and all(w in _BRACKETS or "`" in w for w in found):
             word = _OPENING[word]
         found.append(BLANK if word.startswith(BLANK) else _TREEBANK.get(word, word))
     return tuple(found)
 
 
 @_memoised
-def _chunk_lengths(chunk: str) -> tuple[int, ...]:
-    return tuple(map(len, TOKEN.findall(chunk)))
+def _chunk_pieces(chunk: str) -> tuple[str, ...]:
+    return tuple(TOKEN.findall(chunk))
+
+
+def pieces(text: str) -> list[str]:
+    """Give each token as it is written."""
+    return list(chain.from_iterable(map(_chunk_pieces, text.split())))
 
 
 def words(text: str) -> list[str]:
@@ -91,10 +106,15 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 
 def offsets(text: str) -> NDArray[np.int64]:
     """Give each token's start and end in `text`, as `[tokens, 2]`."""
-    lengths = np.fromiter(chain.from_iterable(map(_chunk_lengths, text.split())), np.int64)
+    lengths = np.fromiter(map(len, pieces(text)), np.int64)
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
     starts = np.flatnonzero(~np.strings.isspace(characters))[lengths.cumsum() - lengths]
     return np.stack([starts, starts + lengths], 1)
+
+
+def plain(word: str) -> str:
+    """Undo the Treebank's spelling of brackets and quotes."""
+    return _PLAIN.get(word, word)
 
 
 @_memoised
@@ -103,15 +123,20 @@ def is_punctuation(word: str) -> bool:
     return word in _BRACKETS or not any(map(str.isalnum, word))
 
 
+def is_stop_word(word: str) -> bool:
+    """Tell whether a word is punctuation or an English function word."""
+    return word in _FUNCTION_WORDS or is_punctuation(word)
+
+
 @_memoised
-def _is_stop(word: str) -> bool:
+def _ends_sentence(word: str) -> bool:
     return word == "." or not word.strip("!?")
 
 
 def sentence_starts(tokens: list[str]) -> list[int]:
     """Find each sentence's first token. A sentence ends with `.`, `!` or `?` and any closing quotes."""
     starts = [0]
-    for stop, next_stop in pairwise([*compress(count(), map(_is_stop, tokens)), len(tokens)]):
+    for stop, next_stop in pairwise([*compress(count(), map(_ends_sentence, tokens)), len(tokens)]):
         start = stop + 1
         while start < next_stop and tokens[start] in _CLOSING_QUOTES:
             start += 1

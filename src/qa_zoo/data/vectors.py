@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qa_zoo.data import files
-from qa_zoo.data.sources.published import local_copy
 from qa_zoo.errors import InputError
 
 _HUB_ID, _HUB_FILE = "stanfordnlp/glove", "glove.6B.zip"
@@ -16,7 +15,7 @@ _HUB_ID, _HUB_FILE = "stanfordnlp/glove", "glove.6B.zip"
 
 def locate_glove(path: str | None) -> Path:
     """Find the vectors: `path`, else `$QA_ZOO_DATA/glove`, else the hub's copy."""
-    if found := local_copy("glove", path):
+    if found := files.local_copy("glove", path):
         return found
     from huggingface_hub import hf_hub_download
 
@@ -33,7 +32,7 @@ def read_vectors(path: Path, dimensions: int, words: Sequence[str]) -> dict[str,
     """Read the vectors of `words`, in any letter case. `dimensions` chooses where `path` holds several files."""
     pattern = rf"\.{dimensions}d\b.*\.txt$"
     if path.is_dir():
-        found = files.listing(path, r"\.(txt|vec|zip)$")
+        found = list(files.Listing(path, r"\.(txt|vec|zip)$"))
         found = [file for file in found if re.search(pattern, files.plain_name(file.name))] or found
         if len(found) != 1:
             raise InputError(f"{path} holds {len(found)} files of vectors. Set embedding.path to the one to use.")

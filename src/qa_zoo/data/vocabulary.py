@@ -1,6 +1,7 @@
 """The words that a model has vectors for."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,9 @@ from numpy.typing import NDArray
 from qa_zoo.data.tokens import BLANK
 
 PADDING, BEGIN, END = "<padding>", "<begin>", "<end>"  # The tokeniser can produce none of these.
+ENTITY = "@entity"  # What CNN/Daily Mail's anonymised names start with.
 UNKNOWN_SLOTS = 32
 _RESERVED = (PADDING, *(f"<unknown {slot}>" for slot in range(UNKNOWN_SLOTS)), BEGIN, END, BLANK)
-
-ALPHABET, SPELLING_LENGTH = 512, 10
 
 
 class Vocabulary:
@@ -20,12 +20,10 @@ class Vocabulary:
 
     Attributes:
         words: The word of each id.
-        spelled: Whether the model also reads characters.
     """
 
-    def __init__(self, words: Sequence[str] = _RESERVED, *, spelled: bool = False) -> None:
+    def __init__(self, words: Sequence[str] = _RESERVED) -> None:
         self.words = list(words)
-        self.spelled = spelled
         self._ids = {word: id for id, word in enumerate(self.words)}
 
     def __len__(self) -> int:
@@ -33,15 +31,13 @@ class Vocabulary:
 
     def extended(self, ranked: Sequence[str], size: int) -> Self:
         """Add whichever of the first `size` words are new. Existing words keep their ids."""
-        new = [word for word in ranked[:size] if word not in self._ids]
-        return type(self)([*self.words, *new], spelled=self.spelled)
+        return type(self)([*self.words, *(word for word in ranked[:size] if word not in self._ids)])
 
     def ids(self, words: Sequence[str]) -> NDArray[np.int64]:
         """Look words up, giving -1 for the unseen."""
         return np.array([self._ids.get(word, -1) for word in words], np.int64)
 
-
-def spell(words: Sequence[str]) -> NDArray[np.int16]:
-    """Number the first characters of each word, 0 padding. Code points are folded, so any script will do."""
-    points = np.array(words, f"<U{SPELLING_LENGTH}").view(np.uint32).reshape(-1, SPELLING_LENGTH)
-    return np.where(points > 0, 1 + points % (ALPHABET - 1), 0).astype(np.int16)
+    @cached_property
+    def entities(self) -> NDArray[np.int64]:
+        """The ids of the anonymised names."""
+        return np.flatnonzero([word.startswith(ENTITY) for word in self.words])

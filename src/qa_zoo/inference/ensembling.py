@@ -8,7 +8,7 @@ from typing import Literal
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError
 from qa_zoo.inference.model import average, load_model
-from qa_zoo.inference.scoring import evaluate, test_table, write_results
+from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, write_json
 
 Method = Literal["average", "greedy"]
@@ -38,7 +38,7 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     _check_alike(runs)
     models = [load_model(run.path) for run in runs]
     first, task = runs[0].config(), models[0].task
-    if any("members" in model.description or type(model.task) is not type(task) for model in models):
+    if any("members" in model.description or model.task.scorer is not task.scorer for model in models):
         raise InputError("The members of an ensemble must be single readers that give the same kind of answer.")
     corpus = Corpus.from_config(first["data"])
     answers = [evaluate(model, corpus, "validation").answered for model in models]
@@ -53,8 +53,8 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     write_json(run.model / DESCRIPTION, {"format": FORMAT, **description})
 
     evaluations = {"validation": task.evaluate(average([answers[i] for i in chosen]))}
-    table, test_notes = test_table(corpus, task, trained_on)
-    if table is not None:
+    has_test, test_notes = scorable(corpus, "test", task, trained_on)
+    if has_test:
         evaluations["test"] = evaluate(load_model(output), corpus, "test")
     inherited = (note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test"))
     steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
@@ -70,5 +70,7 @@ def _check_alike(runs: Sequence[Run]) -> None:
     for run in runs:
         if run.status()["state"] != "finished":
             raise InputError(f"{run.path} has not finished. Leave it out, or continue it with resume={run.path}.")
+        if "validation" not in run.status()["scored_on"]:
+            raise InputError(f"{run.path} has no validation score, by which an ensemble's members are chosen.")
         if run.status()["scored_on"]["validation"] != runs[0].status()["scored_on"]["validation"]:
             raise InputError(f"{run.path} and {runs[0].path} were validated on different data.")

@@ -19,7 +19,7 @@ from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import load_reader
 from qa_zoo.tasks.base import Answered, Task
-from qa_zoo.terminal import track
+from qa_zoo.terminal import console, track
 
 Tabulate = Callable[[Task[Any]], Table]
 
@@ -91,9 +91,13 @@ class SingleModel(Model):
     @torch.inference_mode()
     def read(self, tabulate: Tabulate) -> list[Answered]:
         table = tabulate(self.task)
-        batches, steps = Batches(table, self.task, self.reader.embedder.vocabulary), evaluation_steps(table.lengths)
+        batches, steps = Batches(table, self.task, self.reader.indexing), evaluation_steps(table.lengths)
         shown = track(steps, "Answering") if len(table) > _PORTION else steps
-        return sorted(chain.from_iterable(self.reader.answer(batches[step]) for step in shown))
+        answered = sorted(chain.from_iterable(self.reader.answer(batches[step]) for step in shown))
+        while self.reader.tally:
+            what, count = self.reader.tally.popitem()
+            console.print(f"{count:,} of {len(table):,} {what}.")
+        return answered
 
 
 class Ensemble(Model):
@@ -122,7 +126,9 @@ def average(members: Sequence[Sequence[Answered]]) -> list[Answered]:
             for answer, probability in item.prediction.ranking.items():
                 known = answer if answer in total else spellings.setdefault(tuple(words(answer)), answer)
                 total[known] += probability / len(items)
-        merged.append(items[0]._replace(prediction=Prediction.likeliest(items[0].example.id, total)))
+        merged.append(
+            items[0]._replace(prediction=Prediction.likeliest(items[0].example.id, list(total), list(total.values())))
+        )
     return merged
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
 from qa_zoo.runs.folder import Run, write_json_lines
@@ -12,20 +11,22 @@ from qa_zoo.tasks.base import Evaluation, Task
 
 def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
     """Score every example of a split, unless the model was trained on it."""
+    if not model.task.suits(corpus.source):
+        raise InputError(f"This model points into the passage, where the answers of {corpus.source.title} are not.")
     if corpus.table(split, model.task).digest in model.description["trained_on"]:
         raise InputError(f"The model was trained on this {split} split, so a score would mislead. Choose another.")
     return model.task.evaluate(model.read(lambda task: corpus.table(split, task)))
 
 
-def test_table(corpus: Corpus, task: Task[Any], trained_on: list[str]) -> tuple[Table | None, list[str]]:
-    """Prepare the test split if there is one to score, and give the notes that go with it or its absence."""
+def scorable(corpus: Corpus, split: str, task: Task[Any], trained_on: list[str]) -> tuple[bool, list[str]]:
+    """Prepare a split. Say whether it can be scored, and give the notes that go with its score or its absence."""
     try:
-        table = corpus.table("test", task)
-    except MissingSplitError:
-        return None, ["test: not scored, since the data has no such split."]
+        table = corpus.table(split, task)
+    except MissingSplitError as error:
+        return False, [f"{split}: not scored. {error}"]
     if table.digest in trained_on:
-        return None, ["test: not scored, since the model was trained on it."]
-    return table, corpus.caveats("test", table)
+        return False, [f"{split}: not scored, since the model was trained on it."]
+    return True, corpus.caveats(split, table)
 
 
 def write_results(
@@ -42,5 +43,10 @@ def write_results(
     scores = {split: evaluation.scores for split, evaluation in evaluations.items()}
     run.write_metrics({"train": train, **scores})
     digests = {split: corpus.table(split, task).digest for split in evaluations}
-    facts = {"title": corpus.source.title, "higher_is_better": task.scorer.higher_is_better, "notes": notes}
+    facts = {
+        "title": corpus.source.title,
+        "metric": task.scorer.names[0],
+        "higher_is_better": task.scorer.higher_is_better,
+        "notes": notes,
+    }
     run.record(state="finished", scored_on=digests, **facts)

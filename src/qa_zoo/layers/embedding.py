@@ -1,6 +1,7 @@
 """From tokens to vectors."""
 
 from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,55 +11,63 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from qa_zoo.data.batches import Spellings, Text
-from qa_zoo.data.vocabulary import ALPHABET, Vocabulary
-from qa_zoo.layers.recurrence import BiGRU
-
-
-class CharacterGRU(nn.Module):
-    """A vector for each word from its spelling (Dhingra et al. 2017), computed once per distinct word."""
-
-    def __init__(self, width: int, hidden: int = 25) -> None:
-        super().__init__()
-        self.characters = nn.Embedding(ALPHABET, hidden)
-        self.encoder = BiGRU(hidden, hidden)
-        self.output = nn.Linear(self.encoder.width, width)
-
-    def forward(self, spellings: Spellings) -> Float[Tensor, "B T D"]:
-        encoded = self.encoder(self.characters(spellings.characters), (spellings.characters > 0).sum(1))
-        return embedding(spellings.index, self.output(encoded.final_states()))
+from qa_zoo.data.batches import Text
+from qa_zoo.data.indexing import Indexing
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.layers.characters import CharacterGRU
+from qa_zoo.layers.contextual import ContextualVectors
+from qa_zoo.options import Probability
 
 
 class Embedder(nn.Module):
-    """A table of word vectors, joined by character vectors of half the width if the vocabulary is `spelled`.
+    """A table of word vectors, to which other vectors for the same token may be appended.
 
     Args:
         vocabulary: The words.
         width: The size of a word vector.
         scale: The standard deviation of a word vector's initial elements.
         freeze: Whether to leave the table as it starts.
+        word_dropout: The share of rarer words that a training step treats as unseen, as many will be in new text.
+        characters: Whether to append a vector of half the width from the word's spelling.
+        pretrained: A transformer encoder whose frozen vectors to append.
+        entities: Whether training deals anonymised names' vectors out afresh at each step, or keeps them in order of
+            appearance.
 
     Attributes:
         width: The size of a token's whole vector.
+        indexing: What the data layer must provide.
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, width: PositiveInt = 128, scale: PositiveFloat = 0.1, freeze: bool = False
+        self,
+        vocabulary: Vocabulary,
+        width: PositiveInt = 128,
+        scale: PositiveFloat = 0.1,
+        freeze: bool = False,
+        word_dropout: Probability = 0.0,
+        characters: bool = False,
+        pretrained: str | None = None,
+        entities: Literal["permuted", "ordered"] = "permuted",
     ) -> None:
         super().__init__()
-        self.vocabulary = vocabulary
         self.table = nn.Parameter(scale * torch.randn(len(vocabulary), width), requires_grad=not freeze)
-        self.spelling = CharacterGRU(width // 2) if vocabulary.spelled else None
-        self.width = width + width // 2 * vocabulary.spelled
+        parts: dict[str, Any] = {}
+        if characters:
+            parts["characters"] = CharacterGRU(max(1, width // 2))
+        if pretrained is not None:
+            parts["contextual"] = ContextualVectors(pretrained)
+        self.parts = nn.ModuleDict(parts)
+        self.width: int = width + sum(part.width for part in parts.values())
+        views = {name: part.view for name, part in parts.items()}
+        self.indexing = Indexing(vocabulary, views, entities == "permuted", word_dropout)
 
     @torch.no_grad()
     def load_vectors(self, vectors: Mapping[str, NDArray[np.float32]]) -> None:
         """Start some words' leading dimensions from pretrained vectors."""
         known = torch.from_numpy(np.stack(list(vectors.values())))
-        self.table[self.vocabulary.ids(list(vectors)), : known.shape[1]] = known
+        self.table[self.indexing.vocabulary.ids(list(vectors)), : known.shape[1]] = known
 
     def forward(self, text: Text) -> Float[Tensor, "B T D"]:
         vectors = embedding(text.words, self.table)
-        if self.spelling is None:
-            return vectors
-        return torch.cat([vectors, self.spelling(text.spellings)], 2)
+        appended = [part(text.views[name]) for name, part in self.parts.items()]
+        return torch.cat([vectors, *appended], 2) if appended else vectors

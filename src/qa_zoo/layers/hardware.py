@@ -4,7 +4,7 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
@@ -31,7 +31,7 @@ def training_dtype(precision: Precision, device: torch.device) -> torch.dtype:
 @contextmanager
 def full_float32() -> Iterator[None]:
     """Keep cuDNN's recurrent layers from rounding float32 to TF32, as they do by default."""
-    settings = torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    settings: Any = torch.backends.cudnn.rnn
     before, settings.fp32_precision = settings.fp32_precision, "ieee"
     try:
         yield

@@ -73,7 +73,7 @@ def check_vacant(path: Path) -> None:
 
 def published(config: dict[str, Any]) -> dict[str, Any]:
     """Look up the literature's scores for a run's model and data."""
-    name = "/".join(str(config["data"][key]) for key in ("name", "subset") if key in config["data"])
+    name = "/".join(str(config["data"][key]) for key in ("name", "subset") if config["data"].get(key))
     return config.get("published", {}).get(name, {})
 
 

@@ -11,11 +11,13 @@ from qa_zoo import options
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
+from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import DESCRIPTION, FORMAT, read_mapping, write_json, write_whole
 from qa_zoo.tasks.base import Task
 
-VOCABULARY, WEIGHTS = "vocabulary.json", "weights.safetensors"
+VOCABULARY, WEIGHTS, PRETRAINED = "vocabulary.json", "weights.safetensors", "pretrained"
 
 
 def _reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -27,14 +29,26 @@ def build_task(config: options.Node) -> Task[Any]:
     return options.call(_reader_class(config).task_type, "task", config["task"])
 
 
+def is_trainable(config: options.Node) -> bool:
+    """Tell whether the config's reader has anything to learn."""
+    return issubclass(_reader_class(config), TrainableReader)
+
+
 def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     """Make an untrained reader from the groups `model`, `embedding` and `task`."""
-    table = options.without(config["embedding"], "name", "vocabulary_size", "characters", "path", "dimensions")
-    embedder = options.call(Embedder, "embedding", table, vocabulary)
+    table = options.without(config["embedding"], "name", "vocabulary_size", "path", "dimensions")
+    embedders = [options.call(Embedder, "embedding", table, vocabulary)] if is_trainable(config) else []
     settings = options.without(config["model"], "_target_", "name")
-    reader = options.call(_reader_class(config), "model", settings, embedder)
+    reader = options.call(_reader_class(config), "model", settings, *embedders)
     reader.task = build_task(config)
     return reader
+
+
+def with_stored_pretrained(description: options.Node, folder: Path) -> dict[str, Any]:
+    """Point a description at the copy of its pretrained model in `folder`, so that loading fetches nothing."""
+    copy = {"pretrained": str((folder / PRETRAINED).absolute())}
+    groups = (group for group in ("model", "embedding") if description[group].get("pretrained") is not None)
+    return {**description, **{group: description[group] | copy for group in groups}}
 
 
 def save_model(folder: Path, reader: Reader[Any], description: options.Node, **about_weights: float) -> None:
@@ -47,7 +61,11 @@ def save_model(folder: Path, reader: Reader[Any], description: options.Node, **a
         about_weights: Figures that must never be out of step with the weights, and so share their file.
     """
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
-    write_whole(folder / VOCABULARY, json.dumps({"words": reader.embedder.vocabulary.words}))
+    write_whole(folder / VOCABULARY, json.dumps({"words": reader.indexing.vocabulary.words}))
+    if not (folder / WEIGHTS).exists():  # A frozen model never changes.
+        for module in reader.modules():
+            if isinstance(module, Pretrained):
+                module.save(folder / PRETRAINED)
     weights = {name: tensor.detach().cpu().clone() for name, tensor in reader.state_dict().items()}
     write_whole(folder / WEIGHTS, safetensors.torch.save(weights, {"about": json.dumps(about_weights)}))
 
@@ -65,9 +83,9 @@ def load_reader(folder: Path) -> Reader[Any]:
     description = read_mapping(folder / DESCRIPTION)
     try:
         words = read_mapping(folder / VOCABULARY)["words"]
-        reader = build_reader(description, Vocabulary(words, spelled=description["embedding"]["characters"]))
+        reader = build_reader(with_stored_pretrained(description, folder), Vocabulary(words))
         reader.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-    except (KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
+    except (AttributeError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged ({type(error).__name__}: {reason}).") from error
     return reader.eval()

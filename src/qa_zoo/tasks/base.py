@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Generic, NamedTuple
 
 from qa_zoo.data.batches import Inputs, Rows
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.table import Features
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.table import Features, Table
 from qa_zoo.metrics.base import Scorer
 
 
@@ -41,9 +42,19 @@ class Task(ABC, Generic[Inputs]):
 
     Attributes:
         scorer: The protocol by which answers of this kind are judged.
+        points: Whether an answer must stand in its passage.
     """
 
     scorer: ClassVar[type[Scorer]]
+    points: ClassVar[bool] = False
+
+    def suits(self, source: Source) -> bool:
+        """Tell, without reading it, whether a data set's answers are of a kind that this task can give."""
+        return source.extractive or not self.points
+
+    def learn(self, train: Table) -> dict[str, Any]:
+        """Derive options from the training split. It is then prepared again with them, and the model keeps them."""
+        return {}
 
     def pose(self, example: Example) -> Example:
         """Complete a question as a user typed it, or refuse it with an `InputError`."""

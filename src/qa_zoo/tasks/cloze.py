@@ -1,7 +1,8 @@
-"""Fill a blank with something that the passage mentions."""
+"""Fill a blank by pointing at something that the passage mentions."""
 
-from dataclasses import replace
-from itertools import count, filterfalse, repeat
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress, count, filterfalse, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,10 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text
-from qa_zoo.data.cutting import split_at_blank
-from qa_zoo.data.example import Example, Passage, Prediction
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
-from qa_zoo.data.tokens import BLANK, is_punctuation, offsets, words
-from qa_zoo.data.vocabulary import BEGIN, END
-from qa_zoo.errors import InputError
-from qa_zoo.metrics.accuracy import Accuracy
-from qa_zoo.tasks.base import Task
+from qa_zoo.data.tokens import is_punctuation, is_stop_word, pieces, words
+from qa_zoo.tasks.blank import CandidateTask, framed
 
 
 class ClozeBatch(NamedTuple):
@@ -37,36 +34,32 @@ class ClozeBatch(NamedTuple):
     answer: Int[Tensor, " B"]
 
 
-class ClozeTask(Task[ClozeBatch]):
-    """The candidates are the example's own or, if it has none, all the passage's words but punctuation."""
+class ClozeTask(CandidateTask[ClozeBatch]):
+    """A candidate's probability is the attention on its mentions. Punctuation is never a candidate by default.
 
-    scorer = Accuracy
+    Attributes:
+        stop_words: Whether words such as "the" are candidates by default.
+    """
 
-    def pose(self, example: Example) -> Example:
-        if not example.question.strip():
-            if words(example.context).count(BLANK) != 1:
-                raise InputError(f"Give a question, or mark the one missing word of the passage with {BLANK}.")
-            context, question = split_at_blank(example.context)
-            example = replace(example, question=question, passages=(Passage(context or question),))
-        if words(example.question).count(BLANK) > 1:
-            raise InputError(f"The question has more than one {BLANK}. Ask for one blank at a time.")
-        if not any(self.featurize(example).arrays["mentions"]):
-            what = "none of the candidates" if example.candidates else "no word"
-            raise InputError(f"This reader answers by pointing into the passage, which holds {what}.")
-        return example
+    points = True
+
+    def __init__(self, answers: Sequence[str] = (), stop_words: bool = True) -> None:
+        super().__init__(answers)
+        self.stop_words = stop_words
+
+    def _phrases(self, example: Example) -> tuple[str, ...]:
+        return example.candidates or tuple(self.answers)
 
     def featurize(self, example: Example) -> Features:
-        passage, question = words(example.context), words(example.question)
-        if BLANK not in question:  # An ordinary question: its answer would follow it.
-            question.append(BLANK)
-        question = [BEGIN, *question, END]
-        blank = len(question) - 1 - question[::-1].index(BLANK)
+        passage, (question, blank), phrases = words(example.context), framed(example.question), self._phrases(example)
+        numbers: dict[str, int] = {}
+        if not example.candidates:
+            excluded = is_punctuation if self.stop_words else is_stop_word
+            numbers = dict(zip(filterfalse(excluded, dict.fromkeys(passage)), count(len(phrases) + 1)))
+        mentions = list(map(numbers.get, passage, repeat(0)))
+        if phrases:
+            numbers |= _mark(phrases, passage, mentions)
 
-        if example.candidates:
-            numbers, mentions = _find_candidates(passage, example.candidates)
-        else:
-            numbers = dict(zip(filterfalse(is_punctuation, dict.fromkeys(passage)), count(1)))
-            mentions = list(map(numbers.get, passage, repeat(0)))
         right = (numbers.get(" ".join(words(answer.text))) for answer in example.answers)
         answer = next((number for number in right if number and number in mentions), 0)
         arrays = {"blank": [blank], "mentions": mentions, "answer": [answer]}
@@ -77,31 +70,41 @@ class ClozeTask(Task[ClozeBatch]):
         return ClozeBatch(passage, question, rows.number("blank"), rows.array("mentions"), rows.number("answer"))
 
     def decode(self, outputs: Float[Tensor, "B T"], rows: Rows) -> list[Prediction]:
-        """Sum the attention on each candidate's mentions."""
+        mentions = rows.array("mentions").numpy()
+        every_row, shape = np.arange(len(mentions))[:, None], (len(mentions), mentions.max() + 1)
+        sums, first = np.zeros(shape), np.full(shape, mentions.shape[1])
+        np.add.at(sums, (every_row, mentions), outputs.double().numpy())
+        np.minimum.at(first, (every_row, mentions), np.arange(mentions.shape[1])[None])
+        mentioned = first < mentions.shape[1]
+        mentioned[:, 0] = False
+
         predictions = []
-        for example, attention, mentions in zip(rows.examples, outputs.numpy(), rows.array("mentions"), strict=True):
-            numbers, first = np.unique(mentions.numpy(), return_index=True)
-            numbers, first = numbers[numbers > 0], first[numbers > 0]
-            if example.candidates:
-                names = [example.candidates[number - 1] for number in numbers]
-            else:
-                context = example.context
-                names = [context[start:end] for start, end in offsets(context)[first].tolist()]
-            sums = np.bincount(mentions.numpy(), attention)[numbers].clip(max=1)
-            predictions.append(Prediction.likeliest(example.id, dict(zip(names, sums.tolist(), strict=True))))
+        for example, weights, places, found in zip(rows.examples, sums.clip(max=1), first, mentioned, strict=True):
+            phrases = self._phrases(example)
+            names = list(compress(phrases, found[1:]))
+            if not example.candidates:  # A word is named as the passage first spells it.
+                names += map(pieces(example.context).__getitem__, places[found][len(names) :].tolist())
+            predictions.append(Prediction.likeliest(example.id, names, weights[found]))
         return predictions
 
 
-def _find_candidates(passage: list[str], candidates: tuple[str, ...]) -> tuple[dict[str, int], list[int]]:
-    """Number the candidates, and mark each one's mentions. Where mentions overlap, the longer wins."""
+@lru_cache(maxsize=1)
+def _by_first_word(phrases: tuple[str, ...]) -> tuple[dict[str, int], dict[str, list[tuple[list[str], int]]]]:
     numbers: dict[str, int] = {}
     starting: dict[str, list[tuple[list[str], int]]] = {}
-    for number, phrase in sorted(enumerate(map(words, candidates), 1), key=lambda item: -len(item[1])):
+    for number, phrase in sorted(enumerate(map(words, phrases), 1), key=lambda item: -len(item[1])):
         if phrase and numbers.setdefault(" ".join(phrase), number) == number:
             starting.setdefault(phrase[0], []).append((phrase, number))
-    mentions = [0] * len(passage)
-    for start in [i for i, word in enumerate(passage) if word in starting]:
+    return numbers, starting
+
+
+def _mark(phrases: tuple[str, ...], passage: list[str], mentions: list[int]) -> dict[str, int]:
+    """Number the phrases, and write each one's number over its mentions. Where two overlap, the longer wins."""
+    numbers, starting = _by_first_word(phrases)
+    free = 0
+    for start in compress(count(), map(starting.__contains__, passage)):
         for phrase, number in starting[passage[start]]:
-            if not mentions[start] and passage[start : start + len(phrase)] == phrase:
-                mentions[start : start + len(phrase)] = [number] * len(phrase)
-    return numbers, mentions
+            if start >= free and passage[start : start + len(phrase)] == phrase:
+                free = start + len(phrase)
+                mentions[start:free] = [number] * len(phrase)
+    return numbers

@@ -1,7 +1,7 @@
 """The reader as it stands before the first step."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from pydantic import NonNegativeInt
@@ -13,23 +13,28 @@ from qa_zoo.data.vectors import locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
+from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import build_reader, load_reader
 
 _DESCRIBED = ("model", "embedding", "task", "data", "published")
 
 
-def starting_reader(config: Config, train: Table) -> tuple[Reader[Any], dict[str, Any]]:
+def describe(config: Config, trained_on: list[str]) -> dict[str, Any]:
+    """Give what `model.json` says of a reader."""
+    return {group: config[group] for group in _DESCRIBED} | {"trained_on": trained_on}
+
+
+def starting_reader(config: Config, train: Table) -> tuple[TrainableReader[Any], dict[str, Any]]:
     """Build the reader, from word vectors or another run's weights if the config says so, and describe it."""
-    description: dict[str, Any] = {group: config[group] for group in _DESCRIBED} | {"trained_on": [train.digest]}
-    embedding = config["embedding"]
-    earlier = None
+    description, embedding = describe(config, [train.digest]), config["embedding"]
+    earlier, known = None, Vocabulary()
     if config["init_from"]:
         folder = find_model(Path(config["init_from"]))
         earlier = load_reader(folder)
+        known = earlier.indexing.vocabulary
         description["trained_on"] += read_mapping(folder / DESCRIPTION)["trained_on"]
-    words = {key: embedding[key] for key in ("vocabulary_size", "characters")}
-    vocabulary = options.call(_vocabulary, "embedding", words, train, earlier)
+    vocabulary = options.call(_vocabulary, "embedding", {"vocabulary_size": embedding["vocabulary_size"]}, known, train)
 
     vectors = {}
     if "dimensions" in embedding:
@@ -37,7 +42,7 @@ def starting_reader(config: Config, train: Table) -> tuple[Reader[Any], dict[str
         width = len(next(iter(vectors.values())))
         description["embedding"] = embedding | {"width": max(width, embedding["width"])}
     torch.manual_seed(config["seed"])
-    reader = build_reader(description, vocabulary)
+    reader = cast(TrainableReader[Any], build_reader(description, vocabulary))
     if vectors:
         reader.embedder.load_vectors(vectors)
     if earlier is not None:
@@ -45,18 +50,15 @@ def starting_reader(config: Config, train: Table) -> tuple[Reader[Any], dict[str
     return reader, description
 
 
-def _vocabulary(
-    train: Table, earlier: Reader[Any] | None, vocabulary_size: NonNegativeInt, characters: bool
-) -> Vocabulary:
-    known = earlier.embedder.vocabulary if earlier else Vocabulary()
-    return Vocabulary(known.words, spelled=characters).extended(train.ranked_words(), vocabulary_size)
+def _vocabulary(known: Vocabulary, train: Table, vocabulary_size: NonNegativeInt) -> Vocabulary:
+    return known.extended(train.ranked_words(), vocabulary_size)
 
 
 @torch.no_grad()
 def _inherit(reader: Reader[Any], earlier: Reader[Any], name: str) -> None:
     """Copy the earlier reader's weights. Those with a row for each word keep their fresh rows for the new words."""
     new, old = reader.state_dict(), earlier.state_dict()
-    new_words = len(reader.embedder.vocabulary) - len(earlier.embedder.vocabulary)
+    new_words = len(reader.indexing.vocabulary) - len(earlier.indexing.vocabulary)
     for key in new.keys() | old.keys():
         fits = key in new and key in old and new[key].shape[1:] == old[key].shape[1:]
         if not fits or len(new[key]) - len(old[key]) not in (0, new_words):

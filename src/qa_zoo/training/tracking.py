@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from pytorch_lightning.loggers import Logger, TensorBoardLogger, WandbLogger
@@ -33,7 +32,7 @@ class Tracker:
         """Provide loggers for as long as the job lasts."""
         yield [Curves(run.curves)]
 
-    def report(self, run: Run, validation: Evaluation) -> None:
+    def report(self, run: Run, evaluation: Evaluation) -> None:
         """Pass on the results of a finished run, before the session ends."""
 
 
@@ -54,7 +53,7 @@ class TensorBoard(Tracker):
         finally:
             self._logger.finalize("finished")
 
-    def report(self, run: Run, validation: Evaluation) -> None:
+    def report(self, run: Run, evaluation: Evaluation) -> None:
         self._logger.log_metrics(_final_scores(run), run.metrics()["train"]["steps"])
 
 
@@ -79,7 +78,7 @@ class Wandb(Tracker):
         import wandb
 
         run.record(wandb_id=run.status().get("wandb_id") or uuid.uuid4().hex[:12])
-        mode = "offline" if self.offline else wandb.setup().settings.mode
+        mode: Any = "offline" if self.offline else wandb.setup().settings.mode
         try:
             self._remote = wandb.init(
                 project=self.project,
@@ -108,17 +107,13 @@ class Wandb(Tracker):
         finally:
             self._remote.finish(exit_code)
 
-    def report(self, run: Run, validation: Evaluation) -> None:
+    def report(self, run: Run, evaluation: Evaluation) -> None:
         import wandb
 
-        rows: list[list[Any]] = [
-            [example.id, example.context, example.question, " | ".join(a.text for a in example.answers)]
-            + [prediction.answer, prediction.probability, score]
-            for (_, prediction, example), score in islice(
-                zip(validation.answered, validation.each, strict=True), _TABLE_ROWS
-            )
-        ]
-        columns = ["id", "passage", "question", "gold", "answer", "probability", "score"]
-        self._remote.log({"predictions": wandb.Table(columns=list(columns), data=rows)})
+        table = wandb.Table(columns=["id", "passage", "question", "gold", "answer", "probability", "score"])
+        for (_, given, example), score in zip(evaluation.answered[:_TABLE_ROWS], evaluation.each, strict=False):
+            gold = " | ".join(answer.text for answer in example.answers)
+            table.add_data(example.id, example.context, example.question, gold, given.answer, given.probability, score)
+        self._remote.log({"predictions": table})
         self._remote.summary.update(_final_scores(run))
         self._remote.log_artifact(run.model, name=f"model-{self._remote.id}", type="model")

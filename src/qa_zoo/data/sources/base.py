@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 from qa_zoo.data.example import Example
 
@@ -16,15 +15,28 @@ class Source(ABC):
     Attributes:
         path: A folder, an archive or one file.
         file_split: The split that `path` stands for if it is one file.
-        title: What to call it in results, precisely enough to tell it from its namesakes.
-        official: For each split, the full release's size, in whatever `examples` tallies or else in `"examples"`.
     """
 
     path: str | None = None
     file_split: str = "validation"
 
-    title: ClassVar[str]
-    official: ClassVar[dict[str, dict[str, int]]] = {}
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """What to call it in results, precisely enough to tell it from its namesakes."""
+
+    @property
+    def extractive(self) -> bool:
+        """Whether its answers mostly stand in their passages."""
+        return True
+
+    def has(self, split: str) -> bool:
+        """Tell whether the data set is meant to have a split."""
+        return True
+
+    def official_size(self, split: str) -> dict[str, int]:
+        """Give the full release's size, in `"examples"` or in anything else that `examples` tallies."""
+        return {}
 
     @abstractmethod
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:

@@ -4,22 +4,41 @@ The release has no training questions, only novels, so we cut questions from tho
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
 
 import xxhash
 
-from qa_zoo.data import cutting
+from qa_zoo.data import cutting, rows
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import Member
-from qa_zoo.data.sources.published import PublishedSource, Row
-from qa_zoo.data.tokens import BLANK, count_words, words
+from qa_zoo.data.rows import Hub, Row
+from qa_zoo.data.sources.published import PublishedSource
+from qa_zoo.data.tokens import BLANK, count_words, offsets, words
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import track
 
 _EVALUATION = ("validation", "test")
+_FILES = {
+    "train": "train-novels/*.txt",
+    "validation": "lambada_development_plain_text.txt",
+    "test": "lambada_test_plain_text.txt",
+}
+_SIZES = {"train": {"novels": 2662}, "validation": {"examples": 4869}, "test": {"examples": 5153}}
+
+
+def _last_word_questions(passages: Iterable[Row], split: str) -> Iterator[Example]:
+    for number, row in enumerate(passages, 1):
+        text = row.text("text").rstrip()
+        if len(spans := offsets(text)) < 2 or text.lstrip().startswith(('{"', "[{")):
+            raise InputError(f"{row.label}: expected a passage in plain text, ending in the word to guess.")
+        answer = text[spans[-1, 0] :]
+        context, question = cutting.split_at_blank(text.removesuffix(answer) + BLANK)
+        tags = {"answer": "in_passage" if set(words(answer)) <= set(words(context)) else "not_in_passage"}
+        yield Example(f"{split}-{number}", question, (Passage(context),), (Answer(answer),), tags=tags)
 
 
 @dataclass
@@ -28,27 +47,47 @@ class Lambada(PublishedSource):
 
     Attributes:
         rule: How training questions are cut; see `cutting.cut`.
+        subset: `control` makes the test split the control set: passages drawn at random, not chosen to be hard.
     """
 
     rule: cutting.Rule = "clause_ends"
+    subset: Literal["control"] | None = None
 
-    title = "LAMBADA (the original, Paperno et al. 2016)"
     folder = "lambada"
-    release: ClassVar = {
-        "train": r"train-novels/.*\.txt$",
-        "validation": r"lambada_development_plain_text\.txt$",
-        "test": r"lambada_test_plain_text\.txt$",
-    }
-    official: ClassVar = {"train": {"novels": 2662}, "validation": {"examples": 4869}, "test": {"examples": 5153}}
 
-    def parse(self, member: Member, split: str) -> Iterator[Row]:
-        if split == "train":
-            yield Row({"text": "\n".join(line for _, line in member.lines())}, member.label)
-        else:
-            yield from (Row({"text": line}, f"{member.label}, line {number}") for number, line in member.lines())
+    @property
+    def title(self) -> str:
+        return "LAMBADA (the original" + ", tested on its control set" * bool(self.subset) + ")"
+
+    def _is_control(self, split: str) -> bool:
+        return split == "test" and self.subset == "control"
+
+    def official_size(self, split: str) -> dict[str, int]:
+        return {"examples": 5000} if self._is_control(split) else _SIZES[split]
+
+    def release(self, split: str) -> str:
+        return "lambada_control_test_data_plain_text.txt" if self._is_control(split) else _FILES[split]
+
+    def remote(self, split: str) -> Hub:
+        if self._is_control(split):
+            raise InputError(f"The hub's copy of LAMBADA lacks the control set. {self._advice}")
+        return super().remote(split)
+
+    def _hub_files(self, root: Path, split: str) -> list[Path]:
+        return [] if self._is_control(split) else super()._hub_files(root, split)
+
+    def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
+        for member in members:
+            if split == "train":
+                with member.text() as text:
+                    yield Row({"text": text.read()}, member.label)
+            else:
+                yield from (Row({"text": line}, f"{member.label}, line {number}") for number, line in member.lines())
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        return self._from_novels(tally) if split == "train" else self._passages(split)
+        if split == "train":
+            return replace(self, subset=None)._from_novels(tally)  # The control set shares boilerplate with novels.
+        return _last_word_questions(self.rows(split), split)
 
     def fingerprint(self, split: str) -> object:
         parts = [super().fingerprint(split)]
@@ -56,18 +95,8 @@ class Lambada(PublishedSource):
             parts.append(self.rule)
             for held_out in _EVALUATION:
                 with suppress(MissingSplitError):
-                    parts.append(super().fingerprint(held_out))
+                    parts.append((replace(self, subset=None) if self.subset else self).fingerprint(held_out))
         return parts
-
-    def _passages(self, split: str) -> Iterator[Example]:
-        for number, row in enumerate(self.rows(split), 1):
-            *before, answer = row.text("text").rsplit(maxsplit=1) or [""]
-            if not before or row.text("text").lstrip().startswith('{"'):
-                raise InputError(f"{row.label}: expected a passage in plain text, ending in the word to guess.")
-            context, question = cutting.split_at_blank(f"{before[0]} {BLANK}")
-            present = set(words(answer)) <= set(words(context))
-            tags = {"answer": "in_passage" if present else "not_in_passage"}
-            yield Example(f"{split}-{number}", question, (Passage(context),), (Answer(answer),), tags=tags)
 
     def _from_novels(self, tally: Counter[str]) -> Iterator[Example]:
         held_out: list[str] = []
@@ -75,8 +104,8 @@ class Lambada(PublishedSource):
             with suppress(MissingSplitError):
                 held_out += (row.text("text") for row in self.rows(split))
         endings = cutting.Endings(held_out)
-        counts = count_words(row.text("text") for row in track(self.rows("train"), "Counting the novels' words"))
-        common = set(sorted(counts, key=lambda word: (-counts[word], word))[: cutting.COMMON_WORDS])
+        novels = track(self.rows("train"), "Counting the novels' words")
+        common = cutting.commonest(count_words(row.text("text") for row in novels))
 
         seen = set()
         for row in track(self.rows("train"), "Cutting questions from novels"):
@@ -90,3 +119,24 @@ class Lambada(PublishedSource):
             else:
                 seen.add(name)
                 yield from cutting.cut(text, tokens, name, self.rule, common)
+
+
+@dataclass
+class LambadaOpenAI(PublishedSource):
+    """The test passages as OpenAI prepared them for GPT-2: cased and not tokenised. Scores on the two differ."""
+
+    folder = "lambada_openai"
+    title = "LAMBADA (OpenAI's version)"
+    hub_config = "en"
+
+    def official_size(self, split: str) -> dict[str, int]:
+        return _SIZES[split]
+
+    def release(self, split: str) -> str | None:
+        return "lambada_test.jsonl" if split == "test" else None
+
+    def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
+        return (row for member in members for row in rows.json_lines(member))
+
+    def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
+        return _last_word_questions(self.rows(split), split)

@@ -1,1 +1,1 @@
-"""Readers that fill a blank with something that the passage mentions."""
+"""Readers that fill a blank or choose among candidates."""

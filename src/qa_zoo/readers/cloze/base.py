@@ -6,11 +6,11 @@ from jaxtyping import Float
 from torch import Tensor
 
 from qa_zoo.layers.attention import masked
-from qa_zoo.readers.base import Reader
+from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
 
 
-class ClozeReader(Reader[ClozeBatch]):
+class ClozeReader(TrainableReader[ClozeBatch]):
     """A candidate's probability is the attention on all of its mentions together."""
 
     task_type = ClozeTask

@@ -28,6 +28,7 @@ class Meter(Callback):
     def __init__(self, max_seconds: float, steps_between_readings: int) -> None:
         self.max_seconds, self.steps_between_readings = max_seconds, steps_between_readings
         self.seconds = self._step_seconds = self._examples = 0.0
+        self._now = perf_counter()
         self.loss = float("nan")
         self._unread: list[tuple[Tensor, list[Rows]]] = []
 
@@ -86,6 +87,7 @@ class Meter(Callback):
             )
         self._examples += round(float(counts.sum()) * trainer.world_size)
         self._step_seconds += self._tick()
+        self._now = perf_counter()
         self.loss = float(losses.mean())
         values = {"loss": self.loss, "gradient_norm": float(norms.mean()), "examples_per_second": self._speed}
         values["learning_rate"] = trainer.lightning_module.recipe.learning_rate(trainer.current_epoch)  # type: ignore

@@ -1,0 +1,18 @@
+# @package _global_
+# The twenty bAbI tasks (Weston et al. 2015)
+data:
+  _target_: qa_zoo.data.sources.babi.Babi
+  name: babi
+  hub: Muennighoff/babi
+  revision: null
+  task: 1
+  subset: en  # 1,000 training questions; or en-10k
+  supporting_only: false
+  batch_size: 32
+
+optimizer:
+  lr_decay: 1.0
+
+trainer:
+  max_epochs: 40
+  patience: 15

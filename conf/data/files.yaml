@@ -1,0 +1,28 @@
+# @package _global_
+# Your own JSON, JSON Lines, CSV, TSV, parquet or plain text, or any data set on the hub
+data:
+  _target_: qa_zoo.data.sources.files.Files
+  name: files
+  train: null
+  validation: null  # by default held out from train
+  test: null
+  hub: null  # a data set's id, instead of files
+  subset: null  # its configuration
+  revision: null
+  columns:  # only where the usual names do not fit
+    id: null
+    passage: null
+    question: null
+    answer: null
+    answer_start: null
+    candidates: null
+  first_number: null  # 0 or 1, if answers are numbers of candidates
+  seed: 0  # chooses what is held out
+  batch_size: 32
+
+optimizer:
+  lr_decay: 0.9
+
+trainer:
+  max_epochs: 30
+  patience: 8

@@ -1,0 +1,60 @@
+"""How one model numbers a table's words, and what else it wants to know about them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_zoo.data.vocabulary import ENTITY, UNKNOWN_SLOTS, Vocabulary
+
+_COMMON = 1000
+
+Ids = NDArray[np.int64]
+View = Callable[[Sequence[str]], Callable[[Ids], Any]]
+"""Given a table's lexicon, makes a function from its `[B, T]` numbers, 0 padding, to a named tuple of tensors."""
+
+
+@dataclass
+class Indexing:
+    """What the data layer needs to know of a model.
+
+    Attributes:
+        vocabulary: The words that it knows.
+        views: Its other ways of seeing a text, such as by characters. They end up in `Text.views`.
+        permute_entities: Whether each training step deals the anonymised names' ids out afresh.
+        word_dropout: The share of words, beyond the thousand commonest, that each training step treats as unseen.
+    """
+
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    views: Mapping[str, View] = field(default_factory=dict)
+    permute_entities: bool = True
+    word_dropout: float = 0.0
+
+
+class Index:
+    """An `Indexing`, applied to one lexicon."""
+
+    def __init__(self, indexing: Indexing, lexicon: Sequence[str]) -> None:
+        self.views = {name: view(lexicon) for name, view in indexing.views.items()}
+        self._indexing = indexing
+        self._ids = indexing.vocabulary.ids(lexicon)
+        self._is_entity = np.array([word.startswith(ENTITY) for word in lexicon])
+
+    def vocabulary_ids(self, distinct: Ids, seed: int | None) -> Ids:
+        """Map each example's distinct words, in order of appearance, to the vocabulary.
+
+        Unseen words and anonymised names mean nothing outside their example, so they are numbered as they appear.
+        `seed` is a training step's, and `None` in evaluation.
+        """
+        ids, names = self._ids[distinct], self._indexing.vocabulary.entities
+        if seed is not None:
+            chance = np.random.default_rng(seed)
+            dropped = chance.random(_COMMON)[ids % _COMMON] < self._indexing.word_dropout
+            ids = np.where(dropped & (ids >= _COMMON), -1, ids)
+            names = chance.permutation(names) if self._indexing.permute_entities else names
+        if len(names):
+            is_entity = self._is_entity[distinct]
+            ids = np.where(is_entity, names[(is_entity.cumsum(1) - 1) % len(names)], ids)
+        return np.where(ids < 0, 1 + ((ids < 0).cumsum(1) - 1) % UNKNOWN_SLOTS, ids)

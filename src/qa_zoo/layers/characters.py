@@ -1,0 +1,52 @@
+"""Word vectors from spelling."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from qa_zoo.data.indexing import Ids
+from qa_zoo.layers.recurrence import BiGRU
+
+_ALPHABET, _LENGTH = 512, 10
+
+
+class Spellings(NamedTuple):
+    """The characters of each distinct word of a text, and which of those words each token is."""
+
+    characters: Int[Tensor, "words characters"]
+    words: Int[Tensor, "B T"]
+
+
+def spellings(lexicon: Sequence[str]) -> Callable[[Ids], Spellings]:
+    """See words as their first characters. Code points are folded into a small alphabet, so any script will do."""
+    points = np.array(["", *lexicon[1:]], f"<U{_LENGTH}").view(np.uint32).reshape(-1, _LENGTH)
+    table = np.where(points > 0, 1 + points % (_ALPHABET - 1), 0).astype(np.int16)
+
+    def spell(ids: Ids) -> Spellings:
+        distinct, words = np.unique(ids, return_inverse=True)
+        distinct = np.pad(distinct, (0, (1 << (len(distinct) - 1).bit_length()) - len(distinct)))  # Keep shapes few.
+        return Spellings(torch.from_numpy(table[distinct]).long(), torch.from_numpy(words))
+
+    return spell
+
+
+class CharacterGRU(nn.Module):
+    """A vector for each word from its spelling (Dhingra et al. 2017), computed once per distinct word."""
+
+    view = staticmethod(spellings)
+
+    def __init__(self, width: int, hidden: int = 25) -> None:
+        super().__init__()
+        self.width = width
+        self.characters = nn.Embedding(_ALPHABET, hidden)
+        self.encoder = BiGRU(hidden, hidden)
+        self.output = nn.Linear(self.encoder.width, width)
+
+    def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
+        encoded = self.encoder(self.characters(spelt.characters), (spelt.characters > 0).sum(1))
+        return embedding(spelt.words, self.output(encoded.final_states()))

@@ -1,0 +1,63 @@
+"""Frozen models from the Hugging Face hub."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from qa_zoo.errors import InputError
+from qa_zoo.terminal import console
+
+_UNLIMITED = 4096  # For a model that states no limit on its input.
+
+
+class Pretrained(nn.Module):
+    """A `transformers` model and its tokeniser.
+
+    The model is no submodule, so it stays out of checkpoints, the optimiser and training mode. Code that comes with
+    it is never run.
+
+    Args:
+        name: An id on the hub, or a folder.
+        auto_class: Which of `transformers`' Auto classes loads it.
+
+    Attributes:
+        limit: The most pieces that it reads at once.
+    """
+
+    def __init__(self, name: str, auto_class: str) -> None:
+        super().__init__()
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        if not console.is_terminal:
+            transformers.logging.disable_progress_bar()
+        try:
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            model = getattr(transformers, auto_class).from_pretrained(
+                name, trust_remote_code=False, dtype=torch.float32
+            )
+        except Exception as error:  # Network, hub and format failures share no base class.
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"Cannot load the pretrained model {name}: {reason}. Give a hub id or a folder."
+            ) from error
+        self._held = (model.eval().requires_grad_(False),)
+        positions = getattr(model.config, "max_position_embeddings", None) or _UNLIMITED
+        self.limit: int = min(self.tokenizer.model_max_length, positions)
+
+    @property
+    def model(self) -> Any:
+        """The network."""
+        return self._held[0]
+
+    def _apply(self, fn: Any, recurse: bool = True) -> "Pretrained":
+        """Follow the reader from device to device."""
+        self.model._apply(fn)
+        return self
+
+    def save(self, folder: Path) -> None:
+        """Write a copy that loads without the hub."""
+        self.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)

@@ -1,0 +1,86 @@
+"""Stanford Reader (Chen et al. 2016): attend over the passage once, and classify what was read.
+
+The modified form (Chu et al. 2017) compares it with the candidates' input embeddings instead of an output table.
+The form that encodes the candidates, so that they may be phrases, is our own, as are the optimiser's defaults.
+"""
+
+from typing import Literal
+
+import torch
+from jaxtyping import Float
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from qa_zoo.layers.attention import attend, masked, match
+from qa_zoo.layers.dropout import Dropout
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.features import WORD_FEATURES, word_features
+from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.options import Probability
+from qa_zoo.readers.trainable import TrainableReader
+from qa_zoo.tasks.choice import ChoiceBatch, ChoiceTask
+
+
+class StanfordReader(TrainableReader[ChoiceBatch]):
+    """Bilinear attention, and a softmax over the candidates.
+
+    Args:
+        embedder: Shared by passage, question and candidates.
+        hidden: Units in each direction.
+        dropout: On the embeddings.
+        features: Whether the passage encoder also reads `word_features`.
+        output: What stands for a candidate: its row of an output `table` (the original), its input `embedding` (the
+            modified form), or the question `encoder`'s final states over it. The first two average over a phrase.
+    """
+
+    task_type = ChoiceTask
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        hidden: PositiveInt,
+        dropout: Probability,
+        features: bool,
+        output: Literal["table", "embedding", "encoder"],
+    ) -> None:
+        super().__init__(embedder)
+        self.features, self.output = features, output
+        self.dropout = Dropout(dropout)
+        self.passage_encoder = BiGRU(embedder.width + WORD_FEATURES * features, hidden)
+        self.question_encoder = BiGRU(embedder.width, hidden)
+        self.bilinear = nn.Linear(2 * hidden, 2 * hidden, bias=False)
+        if output == "table":  # The last column is the bias.
+            self.table = nn.Embedding(len(embedder.table), 2 * hidden + 1)
+            nn.init.uniform_(self.table.weight, -0.01, 0.01)
+        else:
+            self.projection = nn.Linear(2 * hidden, embedder.width if output == "embedding" else 2 * hidden, bias=False)
+
+    def forward(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
+        """Score each candidate."""
+        tokens = self.dropout(self.embedder(batch.passage))
+        if self.features:
+            tokens = torch.cat([tokens, word_features(batch.passage, batch.question, batch.blank)], 2)
+        passage = self.passage_encoder(tokens, batch.passage.lengths).states
+        question = self.question_encoder(self.dropout(self.embedder(batch.question)), batch.question.lengths)
+        read = attend(self.bilinear(question.final_states())[:, None], passage, batch.passage.mask).squeeze(1)
+        read = nn.functional.pad(read, (0, 1), value=1) if self.output == "table" else self.projection(read)
+        return masked(match(self._candidates(batch), read), batch.sizes > 0)
+
+    def _candidates(self, batch: ChoiceBatch) -> Float[Tensor, "B C D"]:
+        vectors = self.table(batch.candidates.words) if self.output == "table" else self.embedder(batch.candidates)
+        places = batch.places.flatten(1)[..., None].expand(-1, -1, vectors.shape[2])
+        tokens, sizes = (
+            vectors.gather(1, places).view(-1, batch.places.shape[2], vectors.shape[2]),
+            batch.sizes.flatten(),
+        )
+        if self.output == "encoder":
+            return self.question_encoder(tokens, sizes).final_states().unflatten(0, batch.sizes.shape)
+        real = torch.arange(tokens.shape[1], device=sizes.device) < sizes[:, None]
+        return ((tokens * real[..., None]).sum(1) / sizes.clamp(min=1)[:, None]).unflatten(0, batch.sizes.shape)
+
+    def loss(self, batch: ChoiceBatch) -> Float[Tensor, ""]:
+        return cross_entropy(self(batch), batch.answer)
+
+    def infer(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
+        return self(batch).softmax(1)

@@ -1,0 +1,114 @@
+"""What a reader does under `Trainer.fit`."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import chain
+from typing import cast
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from pytorch_lightning.strategies import ParallelStrategy
+from torch import Tensor
+
+from qa_zoo.data.batches import Batch, Inputs
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.hardware import training_dtype
+from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.recurrence import Recurrence
+from qa_zoo.optimization.recipe import Recipe
+from qa_zoo.optimization.replay import Replay
+from qa_zoo.optimization.update import Update
+from qa_zoo.readers.base import Reader
+from qa_zoo.tasks.base import Answered, Evaluation
+
+
+class TrainableReader(Reader[Inputs]):
+    """Runs a family's `loss` and `infer` under Lightning. One item of a loader is one optimisation step.
+
+    Attributes:
+        embedder: Turns its texts into vectors.
+        recipe: How to train; replace it before `Trainer.fit`.
+        evaluation: The result of the latest validation.
+    """
+
+    def __init__(self, embedder: Embedder) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.embedder, self.indexing = embedder, embedder.indexing
+        self.recipe = Recipe()
+        self.evaluation: Evaluation | None = None
+        self._update: Update | None = None
+        self._answered: list[Answered] = []
+
+    @abstractmethod
+    def loss(self, batch: Inputs) -> Float[Tensor, ""]:
+        """Average the loss over the batch, without waiting for the device or branching on a tensor's values."""
+
+    def configure_optimizers(self) -> Update:
+        self._compute_dtype = training_dtype(self.recipe.precision, self.device)
+        self._update = Update(self.parameters(), self.recipe, replay=self._can_replay())
+        self._add_gradients: Callable[[Inputs, Tensor], Tensor] = (
+            Replay(self._backpropagate) if self._update.replayed else self._backpropagate
+        )
+        return self._update
+
+    def _can_replay(self) -> bool:
+        """Stock layers and transformers consult the host, and DDP's gradient exchange is driven from it."""
+        if self.device.type != "cuda" or isinstance(self.trainer.strategy, ParallelStrategy):
+            return False
+        if any(isinstance(module, Pretrained) for module in self.modules()):
+            return False
+        layers = (module for module in self.modules() if isinstance(module, Recurrence))
+        return all(layer.tuned and layer.kernels(self.device, self._compute_dtype) for layer in layers)
+
+    def training_step(self, batches: list[Batch[Inputs]]) -> dict[str, Tensor]:
+        update, strategy = cast(Update, self._update), self.trainer.strategy
+        self._seed_step()
+        losses = []
+        for batch in batches:
+            more_follow = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
+            with strategy.block_backward_sync() if more_follow else nullcontext():  # type: ignore[attr-defined]
+                losses.append(self._add_gradients(batch.inputs, batch.weight))
+        update.set_learning_rate(self.recipe.learning_rate(self.current_epoch))
+        cast(torch.optim.Optimizer, self.optimizers()).step()
+        return {"loss": torch.stack(losses).sum(), "gradient_norm": update.gradient_norm}
+
+    def _seed_step(self) -> None:
+        """Make a step's randomness depend on its number alone, so that resuming needs no generator's state."""
+        seed = np.random.SeedSequence([self.recipe.seed, self.global_rank, self.global_step]).generate_state(1)
+        on_gpu = self.device.type == "cuda"
+        (torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator).manual_seed(
+            int(seed[0])
+        )
+
+    def _backpropagate(self, inputs: Inputs, weight: Tensor) -> Tensor:
+        reduced = self._compute_dtype != torch.float32
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False):
+            loss = weight * self.loss(inputs)
+        self.manual_backward(loss)
+        return loss.detach()
+
+    def on_validation_model_zero_grad(self) -> None:
+        """Leave the gradients where they are: they are zero already, and recorded graphs write to them."""
+
+    def on_validation_epoch_start(self) -> None:
+        self._answered = []
+        if self._update is not None:
+            self._update.swap_average()
+
+    def validation_step(self, batches: list[Batch[Inputs]]) -> None:
+        self._answered += self.answer(batches)
+
+    def on_validation_epoch_end(self) -> None:
+        shares = [self._answered] * self.trainer.world_size
+        if len(shares) > 1:
+            torch.distributed.all_gather_object(shares, self._answered)
+        self.evaluation = self.task.evaluate(sorted(chain(*shares)))
+        self.log_dict({f"validation/{name}": value for name, value in self.evaluation.scores.items()}, logger=False)
+
+    def on_validation_end(self) -> None:
+        """Return to the trained weights. Callbacks run before this, and so see the weights that were scored."""
+        if self._update is not None:
+            self._update.swap_average()

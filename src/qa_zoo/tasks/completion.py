@@ -1,0 +1,40 @@
+"""Fill a blank by writing on, as a language model does. It reads the text as it is, with a tokeniser of its own."""
+
+from typing import NamedTuple
+
+from qa_zoo.data.batches import Rows
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.table import Features
+from qa_zoo.data.tokens import BLANK, words
+from qa_zoo.tasks.blank import BlankTask
+
+
+class Prompt(NamedTuple):
+    """The text up to the blank, what follows it, and the candidates if there are any."""
+
+    before: str
+    after: str
+    candidates: tuple[str, ...]
+
+
+class CompletionTask(BlankTask[list[Prompt]]):
+    """The reader gives each answer that it weighed with its probability."""
+
+    def featurize(self, example: Example) -> Features:
+        return Features({"passage": words(example.context) + words(example.question)}, {}, trainable=True)
+
+    def collate(self, rows: Rows) -> list[Prompt]:
+        prompts = []
+        for example in rows.examples:
+            before, blank, after = example.question.rpartition(BLANK)
+            if not blank:
+                before, after = f"\nQuestion: {example.question}\nAnswer: ", ""
+            text = f"{example.context} {before.rstrip('_')}"
+            prompts.append(Prompt(text, after, example.candidates))
+        return prompts
+
+    def decode(self, outputs: list[dict[str, float]], rows: Rows) -> list[Prediction]:
+        return [
+            Prediction.likeliest(example.id, list(weighed), list(weighed.values()))
+            for example, weighed in zip(rows.examples, outputs, strict=True)
+        ]

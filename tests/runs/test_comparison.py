@@ -1,0 +1,117 @@
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import qa_zoo
+from qa_zoo.inference.ensembling import choose
+from qa_zoo.runs.folder import Run, write_json_lines
+from tests.helpers import train
+
+
+def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest="same"):
+    """A finished run that answers each of 300 test examples rightly with probability `skill`."""
+    scores = 100.0 * (np.random.default_rng([seed, int(100 * skill)]).random(300) < skill)
+    config = {
+        "seed": seed,
+        "run_dir": path,
+        "model": {"name": model, f"{model}_size": 3},
+        "data": {"name": "d"},
+        "optimizer": {"lr": lr},
+    }
+    run = Run.create(Path(path), config | {"published": {"d": {"source": "A paper", "test": {"accuracy": 49.0}}}})
+    run.write_metrics(
+        {"train": {}, "validation": {"accuracy": validation or 100 * skill}, "test": {"accuracy": scores.mean()}}
+    )
+    write_json_lines(run.predictions("test"), ({"id": str(n), "score": score} for n, score in enumerate(scores)))
+    run.record(
+        state="finished",
+        metric="accuracy",
+        higher_is_better=True,
+        notes=[],
+        scored_on={"validation": digest, "test": digest},
+    )
+    return scores
+
+
+def test_statistics_agree_with_scipy(cli):
+    scores = {
+        name: np.array([fake_run(f"sweep/{name}{seed}", skill, seed, model=name) for seed in range(3)])
+        for name, skill in (("weak", 0.5), ("best", 0.6), ("near", 0.58))
+    }
+    best, near, weak = json.loads(cli("compare", "sweep", "sweep/best0", "--json").out)["groups"]
+    assert [group["settings"] for group in (best, near, weak)] == [{"model": name} for name in ("best", "near", "weak")]
+    means = scores["best"].mean(1)
+    assert (best["runs"], best["test_mean"], best["test_std"]) == pytest.approx((3, means.mean(), means.std(ddof=1)))
+    assert (best["test_ci_low"], best["test_ci_high"]) == pytest.approx(
+        stats.ttest_1samp(means, 0).confidence_interval()
+    )
+    tests = {name: stats.ttest_rel(scores[name].mean(0), scores["best"].mean(0)) for name in ("weak", "near")}
+    assert (weak["p_value"], near["p_value"]) == pytest.approx((2 * tests["weak"].pvalue, tests["near"].pvalue))
+    assert (weak["difference_ci_low"], weak["difference_ci_high"]) == pytest.approx(tests["weak"].confidence_interval())
+    assert (best["p_value"], best["test_paper"]) == (None, 49.0)
+
+
+def test_rows_are_ranked_on_validation_and_labelled_by_what_differs(cli):
+    fake_run("s/0", 0.9, lr=0.1, validation=10)
+    fake_run("s/1", 0.2, lr=0.2, validation=20)
+    groups = json.loads(cli("compare", "s", "--json").out)["groups"]
+    assert [group["settings"] for group in groups] == [{"model": "a", "optimizer.lr": lr} for lr in (0.2, 0.1)]
+
+
+def test_runs_on_different_data_are_not_ranked(cli):
+    fake_run("s/0", 0.5)
+    fake_run("s/1", 0.9, model="b", digest="other")
+    outcome = cli("compare", "s")
+    assert (outcome.status, "different validation data" in outcome.err) == (1, True)
+    assert [g["p_value"] for g in json.loads(cli("compare", "s", "--unranked", "--json").out)["groups"]] == [None, None]
+
+
+def test_names_stay_text_in_every_format(cli):
+    name = "=1+a_b|[red]&%"
+    fake_run("s/0", 0.5, model=name)
+    Run.create(Path("s/1"), {}).record(state="failed", error="out of memory")
+    terminal = cli("compare", "s").out
+    assert name in terminal
+    assert "s/1 failed: out of memory" in terminal
+    assert r"| =1+a_b\|[red]\&% | 1 |" in cli("compare", "s", "--format", "markdown").out
+    assert r"=1+a\_b$|${[}red{]}\&\% & 1 &" in cli("compare", "s", "--format", "latex").out
+    (row,) = csv.DictReader(io.StringIO(cli("compare", "s", "--format", "csv").out))
+    assert (row["model"], row["validation_mean"]) == (f"'{name}", "50.0")
+
+
+def test_how_ensembles_choose():
+    scores = {(0,): 50, (1,): 60, (2,): 55, (3,): 40, (4,): 30, (1, 2): 60, (1, 0): 62, (1, 0, 3): 63, (1, 0, 3, 4): 61}
+    assert choose(5, lambda some: scores[tuple(some)], "greedy") == [1, 0, 3]
+    assert choose(5, lambda some: scores[tuple(some)], "average") == [1, 2, 0]
+    assert choose(2, lambda some: scores[tuple(some)], "average") == [1, 0]
+
+
+def test_an_ensemble_averages_its_members_and_serves_wherever_a_run_does(cli):
+    members = [
+        train(f"members/{model}", f"model={model}", "trainer.max_steps=10") for model in ("attention_sum", "stanford")
+    ]
+    asked = {"passage": "Mary went to the garden. Zed ran off.", "question": "Where is Mary?"}
+    first, second = (qa_zoo.load(run.path).answer(**asked).ranking for run in members)
+    built = json.loads(cli("ensemble", "members", "--output", "both", "--json").out)
+    assert "already exists" in cli("ensemble", "members", "--output", "both").err
+    assert len(json.loads(cli("compare", "members", "both", "--json").out)["groups"]) == 3
+    train("other", "data.seed=1", "trainer.max_steps=1")
+    assert "different data" in cli("ensemble", "members", "other", "--output", "mixed").err
+    shutil.rmtree("members")
+
+    assert qa_zoo.load("both").answer(**asked).ranking == pytest.approx(
+        {word: (first[word] + second[word]) / 2 for word in first}
+    )
+    for split in ("validation", "test"):
+        assert json.loads(cli("evaluate", "both", "--split", split, "--json").out) == built[split]
+    assert cli("predict", "both", "--passage", asked["passage"], "--question", asked["question"]).status == 0
+    assert [
+        cli(*command).status
+        for command in (["resume=both"], ["init_from=both"], ["ensemble", "other", "--output", "x"])
+    ] == [1] * 3
