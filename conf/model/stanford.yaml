@@ -10,6 +10,7 @@ model:
 
 embedding:
   entities: ordered
+  scale: 0.5  # smaller vectors let the attention settle before it has learned to tell questions apart
 
 published:
   cnn_cloze:

@@ -10,6 +10,7 @@ hydra:
     direction: maximize
     n_trials: 20
     n_jobs: 1
+    max_failure_rate: 1.0  # a failed trial ends nothing
     study_name: qa_zoo
     storage: sqlite:///${hydra.sweep.dir}/study.db  # name an earlier sweep's to continue its study
     params:  # the command line adds to these, or fixes them

@@ -82,7 +82,7 @@ def test_stanford(output):
         encode(reader.passage_encoder, embed(reader, WORDS)),
         final(encode(reader.question_encoder, embed(reader, ASKED))),
     )
-    c = (d @ reader.bilinear.weight @ q).softmax(0) @ d
+    c = (d @ reader.bilinear.weight @ q / 16).softmax(0) @ d
 
     def logit(words):
         if output == "table":

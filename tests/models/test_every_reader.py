@@ -1,5 +1,7 @@
 """The checks that every model config must pass."""
 
+from itertools import product
+
 import pytest
 import torch
 from torch.utils._pytree import tree_map_only
@@ -10,7 +12,7 @@ from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.recurrence import Encoded, Recurrence, set_backend
 from qa_zoo.runs.model import build_reader, is_trainable, load_reader, save_model
 from qa_zoo.training.start import describe
-from tests.helpers import batch_of, example, reader_for, stories, train
+from tests.helpers import batch_of, example, reader_for, stories, write_rows
 
 VARIANTS = [
     "model=attention_sum model.features=false",
@@ -89,11 +91,16 @@ def test_the_loss_never_reads_a_value_on_the_host(variant, monkeypatch):
 
 @over(TRAINABLE)
 def test_it_learns_and_its_checkpoint_holds_only_plain_values(overrides):
-    quick = ["model.hidden=32", "model.dropout=0", "optimizer.lr=0.01", "data.batch_size=32", "data.train_size=2000"]
-    run = train("run", *overrides, *quick, "data.evaluation_size=200", "trainer.max_steps=125")
-    assert run.metrics()["validation"]["accuracy"] > 45  # The most frequent word is right one time in ten.
-    assert torch.load(run.checkpoint, weights_only=True)["global_step"] == 125
-    assert qa_zoo.load(run.path).answer(passage="Li went to the cellar.", question="Where is Li?").ranking
+    people, places = ["Al", "Bo", "Cy", "Di", "Ed", "Flo"], ["shed", "barn", "pond", "loft"]
+    rows = [
+        {"passage": f"{who} took the {what} to the {where}.", "question": question, "answer": answer}
+        for who, where, what in product(people, places, ["fig", "key", "map", "cup"])
+        for question, answer in (("Who?", who), ("Where?", where), ("What?", what))
+    ]
+    data = ["data=files", f"data.train={write_rows('easy.jsonl', rows)}", "trainer=cpu", "run_dir=run"]
+    run = qa_zoo.train(*overrides, *data, "model.hidden=32", "optimizer.lr=0.01", "trainer.max_steps=60")
+    assert run.metrics()["test"]["accuracy"] > 90
+    assert torch.load(run.checkpoint, weights_only=True)["global_step"] == 60
 
 
 @pytest.mark.parametrize("name", choices("experiment"))

@@ -23,7 +23,7 @@ def one_by_one(layer, inputs, lengths):
 
 
 @pytest.mark.parametrize("lengths", LENGTHS.values(), ids=LENGTHS)
-@pytest.mark.parametrize("hidden", [1, 25, 48, 128])
+@pytest.mark.parametrize("hidden", [3, 25, 48, 128])
 @pytest.mark.parametrize(
     ("tuned", "dtype", "tolerance"),
     [

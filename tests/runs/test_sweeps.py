@@ -67,10 +67,11 @@ def test_an_optuna_study_is_stored_continued_and_told_validation_scores_only(cli
 
 
 def test_an_optuna_search_outlives_a_failed_trial(cli):
-    search = tiny("sweep=optuna", "trainer.max_steps=1", "hydra.sweeper.n_trials=5", "hydra.sweeper.sampler.seed=1")
+    search = tiny("sweep=optuna", "trainer.max_steps=1", "hydra.sweeper.n_trials=5", "hydra.sweeper.sampler.seed=0")
     cli("-m", *search, "model.hops=choice(0,1)", "hydra.sweep.dir=search")
     states = [run.status()["state"] for run in runs("search")]
     assert (len(states), set(states)) == (5, {"failed", "finished"})
+    assert "No run has finished" in cli("-m", *search, "model.hops=0").err
 
 
 def wandb_records(path):

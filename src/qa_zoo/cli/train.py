@@ -1,6 +1,5 @@
 """Training, once or as a sweep, through Hydra's own command line."""
 
-import math
 import os
 import sys
 import traceback
@@ -37,7 +36,7 @@ def main(arguments: Sequence[str]) -> None:
     ]
     flags = [word for word, flag in zip(arguments, is_flag, strict=True) if flag]
     typed_in = [word for word, flag in zip(arguments, is_flag, strict=True) if not flag]
-    multirun = bool({"-m", "--multirun"} & set(flags))
+    multirun = bool({"-m", "--multirun"} & set(flags)) or any(word.startswith("sweep=") for word in typed_in)
     overrides = typed.prepare(typed_in, multirun=multirun)
     given = typed.parse(overrides)
 
@@ -47,20 +46,26 @@ def main(arguments: Sequence[str]) -> None:
         _announce(launch.from_overrides(typed_in))
         return
 
-    named = (given[key].value() for key in ("hydra.sweep.dir", "run_dir") if key in given)
-    sweep = Path(str(next(filter(None, named), Path("sweeps", launch.fresh_name())))).expanduser()
-    if multirun or "hydra.sweep.dir" in given:
-        check_vacant(sweep)  # Hydra writes there before any code of ours runs.
+    keys = ("hydra.sweep.dir", "run_dir") if multirun else ("hydra.sweep.dir",)
+    named = next((given[key].value() for key in keys if key in given and given[key].value()), None)
+    sweep = Path(str(named or Path("sweeps", launch.fresh_name()))).expanduser()
+    check_vacant(sweep)  # Hydra writes there before any code of ours runs.
+    if multirun:
+        sweep.mkdir(parents=True, exist_ok=True)  # Optuna opens its study there before Hydra has made it.
     overrides = [override for override in overrides if not override.startswith("hydra.sweep.dir=")]
     command_line = [sys.argv[0], *overrides, f"hydra.sweep.dir={typed.quoted(sweep)}", *flags]
-    with hydra_errors(), patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-        hydra.main(str(CONF), "config", version_base="1.3")(job)()
-    if (sweep / "multirun.yaml").exists():
+    try:
+        with hydra_errors(), patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+            hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    except ValueError as error:
+        if "No trials are completed" not in str(error):  # Optuna's word for it; the summary says why they failed.
+            raise
+    if any(sweep.rglob("config.yaml")):
         _summarise(sweep)
 
 
 def job(composed: DictConfig) -> float | None:
-    """Carry out one of Hydra's jobs. In a sweep, give the validation score, or NaN so that the others go on."""
+    """Carry out one of Hydra's jobs. In a sweep, give the validation score, or `None` so that the others go on."""
     settings = HydraConfig.get()
     config = settle_new(resolved(composed), typed.parse(settings.overrides.task))
     if settings.mode == RunMode.RUN:
@@ -77,14 +82,14 @@ def job(composed: DictConfig) -> float | None:
         config["score_test"] = False  # A search must never see the test split.
     console.print(f"\nJob {folder}: {' '.join(settings.overrides.task)}")
     try:
-        return next(iter(launch.start(config, keep_refused=True).metrics().get("validation", {}).values()), math.nan)
+        return next(iter(launch.start(config, keep_refused=True).metrics().get("validation", {}).values()), None)
     except StoppedError as error:
         raise KeyboardInterrupt(str(error)) from error  # Hydra would take any `Exception` as the end of one job.
     except QaZooError as error:
         console.print(f"error: {error}")
     except Exception:
         traceback.print_exc()
-    return math.nan
+    return None
 
 
 def _announce(run: Run) -> None:

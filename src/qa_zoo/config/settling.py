@@ -9,7 +9,7 @@ from typing import Any
 from qa_zoo.config.groups import GROUPS, Config, compose
 from qa_zoo.config.overrides import parse
 from qa_zoo.errors import InputError
-from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping
+from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
 
 PATHS = ("init_from", "data.path", "data.train", "data.validation", "data.test", "embedding.path")
 LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
@@ -66,7 +66,7 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
     del config["resume"]
     _anchor_paths(config)
     if config["init_from"]:
-        stored = read_mapping(find_model(Path(config["init_from"])) / DESCRIPTION)
+        stored = with_stored_pretrained(find_model(Path(config["init_from"])))
         if stored["model"]["_target_"] != config["model"]["_target_"]:
             raise InputError(f"{config['init_from']} holds a {stored['model']['name']}. Leave model= out.")
         inherited = {"model": stored["model"], "task": stored["task"]}

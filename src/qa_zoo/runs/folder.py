@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from qa_zoo.errors import InputError, QaZooError
 
 FORMAT = 1
-DESCRIPTION = "model.json"
+DESCRIPTION, PRETRAINED = "model.json", "pretrained"
 
 
 def write_whole(path: Path, content: bytes | memoryview | str) -> None:
@@ -85,6 +85,15 @@ def find_model(path: Path) -> Path:
     if (path / "config.yaml").is_file():
         raise InputError(f"{path} has not saved a model yet. Continue it with resume={path}.")
     raise InputError(f"{path} is not a run folder: it has no model/{DESCRIPTION}.")
+
+
+def with_stored_pretrained(folder: Path) -> dict[str, Any]:
+    """Read a model's description, pointed at its own copy of any pretrained model so that nothing is fetched."""
+    description = read_mapping(folder / DESCRIPTION)
+    for group in ("model", "embedding"):
+        if description[group].get("pretrained") is not None:
+            description[group]["pretrained"] = str((folder / PRETRAINED).absolute())
+    return description
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,18 @@ from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.runs.folder import DESCRIPTION, FORMAT, read_mapping, write_json, write_whole
+from qa_zoo.runs.folder import (
+    DESCRIPTION,
+    FORMAT,
+    PRETRAINED,
+    read_mapping,
+    with_stored_pretrained,
+    write_json,
+    write_whole,
+)
 from qa_zoo.tasks.base import Task
 
-VOCABULARY, WEIGHTS, PRETRAINED = "vocabulary.json", "weights.safetensors", "pretrained"
+VOCABULARY, WEIGHTS = "vocabulary.json", "weights.safetensors"
 
 
 def _reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -42,13 +50,6 @@ def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     reader = options.call(_reader_class(config), "model", settings, *embedders)
     reader.task = build_task(config)
     return reader
-
-
-def with_stored_pretrained(description: options.Node, folder: Path) -> dict[str, Any]:
-    """Point a description at the copy of its pretrained model in `folder`, so that loading fetches nothing."""
-    copy = {"pretrained": str((folder / PRETRAINED).absolute())}
-    groups = (group for group in ("model", "embedding") if description[group].get("pretrained") is not None)
-    return {**description, **{group: description[group] | copy for group in groups}}
 
 
 def save_model(folder: Path, reader: Reader[Any], description: options.Node, **about_weights: float) -> None:
@@ -80,10 +81,9 @@ def about_weights(folder: Path) -> dict[str, Any]:
 
 def load_reader(folder: Path) -> Reader[Any]:
     """Rebuild a stored reader on the CPU, executing nothing from its files."""
-    description = read_mapping(folder / DESCRIPTION)
     try:
         words = read_mapping(folder / VOCABULARY)["words"]
-        reader = build_reader(with_stored_pretrained(description, folder), Vocabulary(words))
+        reader = build_reader(with_stored_pretrained(folder), Vocabulary(words))
         reader.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
     except (AttributeError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]

@@ -88,7 +88,7 @@ class Wandb(Tracker):
                 id=run.status()["wandb_id"],
                 resume="allow" if mode == "online" else None,
                 mode=mode,
-                dir=run.path,
+                dir=run.path.absolute(),
                 reinit="create_new",
                 settings=wandb.Settings(quiet=True, console="off"),
             )
@@ -116,4 +116,4 @@ class Wandb(Tracker):
             table.add_data(example.id, example.context, example.question, gold, given.answer, given.probability, score)
         self._remote.log({"predictions": table})
         self._remote.summary.update(_final_scores(run))
-        self._remote.log_artifact(run.model, name=f"model-{self._remote.id}", type="model")
+        self._remote.log_artifact(run.model.absolute(), name=f"model-{self._remote.id}", type="model")

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -9,8 +10,6 @@ from torch.nn.functional import one_hot, pad
 
 from qa_zoo.readers.base import Reader
 from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
-
-_PRIME = 2**31 - 1
 
 
 class HeuristicReader(Reader[ClozeBatch]):
@@ -22,7 +21,7 @@ class HeuristicReader(Reader[ClozeBatch]):
     def __init__(self, rule: Literal["random", "first", "last", "most_frequent"]) -> None:
         super().__init__()
         self.rule = rule
-        self.register_buffer("salt", torch.randint(1, _PRIME, ()))
+        self.register_buffer("salt", torch.randint(2**31, ()))
 
     def infer(self, batch: ClozeBatch) -> Float[Tensor, "B T"]:
         mentions, steps = batch.mentions, batch.mentions.shape[1]
@@ -31,10 +30,11 @@ class HeuristicReader(Reader[ClozeBatch]):
             starts = mentions != pad(mentions, (1, 0))[:, :-1]
             counts = mentions.new_zeros(len(mentions), int(mentions.max()) + 1).scatter_add(1, mentions, starts.long())
             preference = counts.gather(1, mentions) * steps + position
-        elif self.rule == "random":  # A hash of the passage, so that an answer does not depend on its batch.
-            preference = (batch.passage.identities * (position + 1)).sum(1, keepdim=True) + position
-            for _ in range(3):
-                preference = ((preference + self.salt) % _PRIME) ** 2 % _PRIME
+        elif self.rule == "random":  # Seeded by the passage, so that an answer does not depend on its batch.
+            seeds = ([int(self.salt), *row[row > 0].tolist()] for row in batch.passage.identities.cpu())
+            preference = torch.from_numpy(np.stack([np.random.default_rng(s).random(steps) for s in seeds])).to(
+                mentions.device
+            )
         else:
             preference = steps - position if self.rule == "first" else position
         return one_hot(torch.where(mentions > 0, preference, -1).argmax(1), steps).float()

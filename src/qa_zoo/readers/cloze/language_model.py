@@ -52,7 +52,7 @@ class LanguageModelReader(Reader[list[Prompt]]):
                 ids,
                 attention_mask=mask,
                 position_ids=positions,
-                past_key_values=cache,
+                cache=cache,
                 use_cache=True,
                 logits_to_keep=1,
             )
@@ -72,7 +72,7 @@ class LanguageModelReader(Reader[list[Prompt]]):
                     del written[row]
             if not going:
                 break
-            kept, cache = torch.tensor(going, device=self.device), output.past_key_values
+            kept, cache = torch.tensor(going, device=self.device), output.cache
             cache.batch_select_indices(kept)
             ids, mask = chosen[kept, None], torch.nn.functional.pad(mask[kept], (0, 1), value=1)
         return [{answer: probability} for answer, probability in zip(answers, probabilities, strict=True)]
@@ -87,8 +87,8 @@ class LanguageModelReader(Reader[list[Prompt]]):
         endings = pad_sequence([torch.tensor(ids[:half]) for ids in split], True, padding_value=-1).to(self.device)
 
         read = self.pretrained.model(self._encode(prompt, endings.shape[1])[None], use_cache=True, logits_to_keep=1)
-        read.past_key_values.batch_repeat_interleave(len(candidates))
-        rest = self.pretrained.model(endings.clamp(min=0), past_key_values=read.past_key_values).logits[:, :-1]
+        read.cache.batch_repeat_interleave(len(candidates))
+        rest = self.pretrained.model(endings.clamp(min=0), cache=read.cache).logits[:, :-1]
         logits = torch.cat([read.logits[:, -1:].expand(len(candidates), -1, -1), rest], 1)
         surprise = torch.nn.functional.cross_entropy(
             logits.flatten(0, 1), endings.flatten(), ignore_index=-1, reduction="none"

@@ -63,7 +63,8 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
             tokens = torch.cat([tokens, word_features(batch.passage, batch.question, batch.blank)], 2)
         passage = self.passage_encoder(tokens, batch.passage.lengths).states
         question = self.question_encoder(self.dropout(self.embedder(batch.question)), batch.question.lengths)
-        read = attend(self.bilinear(question.final_states())[:, None], passage, batch.passage.mask).squeeze(1)
+        query = self.bilinear(question.final_states()) / passage.shape[2] ** 0.5  # Unscaled, Adam soon saturates it.
+        read = attend(query[:, None], passage, batch.passage.mask).squeeze(1)
         read = nn.functional.pad(read, (0, 1), value=1) if self.output == "table" else self.projection(read)
         return masked(match(self._candidates(batch), read), batch.sizes > 0)
 
