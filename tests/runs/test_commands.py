@@ -96,7 +96,9 @@ def test_bad_options_get_a_short_message_and_leave_no_folder(cli, overrides, mes
     outcome = cli(*overrides, "run_dir=run")
     assert (outcome.status, outcome.out) == (1, "")
     assert message in outcome.err
+    assert outcome.err.splitlines()[-1].startswith("error: ")
     assert len(outcome.err) < 600
+    assert "Error executing" not in outcome.err
     assert not Path("run").exists()
 
 

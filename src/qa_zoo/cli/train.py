@@ -4,6 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -30,12 +31,10 @@ _FLAGS_WITH_VALUES = {
 
 def main(arguments: Sequence[str]) -> None:
     """Train what the arguments describe, and print its results."""
-    is_flag = [
-        word.startswith("-") or before in _FLAGS_WITH_VALUES
-        for before, word in zip(["", *arguments], arguments, strict=False)
-    ]
-    flags = [word for word, flag in zip(arguments, is_flag, strict=True) if flag]
-    typed_in = [word for word, flag in zip(arguments, is_flag, strict=True) if not flag]
+    flags: list[str] = []
+    typed_in: list[str] = []
+    for before, word in pairwise(["", *arguments]):
+        (flags if word.startswith("-") or before in _FLAGS_WITH_VALUES else typed_in).append(word)
     multirun = bool({"-m", "--multirun"} & set(flags)) or any(word.startswith("sweep=") for word in typed_in)
     overrides = typed.prepare(typed_in, multirun=multirun)
     given = typed.parse(overrides)
@@ -45,6 +44,8 @@ def main(arguments: Sequence[str]) -> None:
             raise InputError(f"resume= continues one run, and does not go with {flags[0]}.")
         _announce(launch.from_overrides(typed_in))
         return
+    if multirun and "LOCAL_RANK" in os.environ:
+        raise InputError("torchrun would run the sweep once for each rank. Use -m with trainer=ddp instead.")
 
     keys = ("hydra.sweep.dir", "run_dir") if multirun else ("hydra.sweep.dir",)
     named = next((given[key].value() for key in keys if key in given and given[key].value()), None)
@@ -53,34 +54,47 @@ def main(arguments: Sequence[str]) -> None:
     if multirun:
         sweep.mkdir(parents=True, exist_ok=True)  # Optuna opens its study there before Hydra has made it.
     overrides = [override for override in overrides if not override.startswith("hydra.sweep.dir=")]
-    command_line = [sys.argv[0], *overrides, f"hydra.sweep.dir={typed.quoted(sweep)}", *flags]
     try:
-        with hydra_errors(), patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-            hydra.main(str(CONF), "config", version_base="1.3")(job)()
-    except ValueError as error:
-        if "No trials are completed" not in str(error):  # Optuna's word for it; the summary says why they failed.
+        single = _through_hydra([*overrides, f"hydra.sweep.dir={typed.quoted(sweep)}", *flags])
+    except ValueError:
+        if any(sweep.rglob("metrics.json")) or not any(sweep.rglob("config.yaml")):
             raise
-    if any(sweep.rglob("config.yaml")):
+        single = None  # Optuna looked for its best trial, but all had failed. The summary says why.
+    if single:
+        _announce(launch.start(settle_new(resolved(single), given)))
+    elif any(sweep.rglob("config.yaml")):
         _summarise(sweep)
 
 
-def job(composed: DictConfig) -> float | None:
-    """Carry out one of Hydra's jobs. In a sweep, give the validation score, or `None` so that the others go on."""
+def _through_hydra(arguments: list[str]) -> DictConfig | None:
+    """Let Hydra run a sweep or answer one of its flags. For a single run, just take the config that it composes."""
+    single = []
+
+    def task(composed: DictConfig) -> float | None:
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            return sweep_job(composed)
+        single.append(composed)
+        return None
+
+    with (
+        hydra_errors(),
+        patch.object(sys, "argv", [sys.argv[0], *arguments]),
+        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Raise, and leave the message to us.
+    ):
+        hydra.main(str(CONF), "config", version_base="1.3")(task)()
+    return single[0] if single else None
+
+
+def sweep_job(composed: DictConfig) -> float | None:
+    """Carry out one job of a sweep. Give its validation score or, so that the others go on, `None`."""
     settings = HydraConfig.get()
     config = settle_new(resolved(composed), typed.parse(settings.overrides.task))
-    if settings.mode == RunMode.RUN:
-        _announce(launch.start(config))
-        return None
-    if "LOCAL_RANK" in os.environ:
-        sys.exit("error: torchrun would run the sweep once for each rank. Use -m with trainer=ddp instead.")
-
-    folder = Path(settings.sweep.dir, settings.sweep.subdir)
-    config["run_dir"] = str(folder)
+    config["run_dir"] = str(Path(settings.sweep.dir, settings.sweep.subdir))
     if config["logger"].get("group", "") is None:
         config["logger"]["group"] = Path(settings.sweep.dir).name
     if not settings.sweeper["_target_"].endswith("BasicSweeper"):
         config["score_test"] = False  # A search must never see the test split.
-    console.print(f"\nJob {folder}: {' '.join(settings.overrides.task)}")
+    console.print(f"\nJob {config['run_dir']}: {' '.join(settings.overrides.task)}")
     try:
         return next(iter(launch.start(config, keep_refused=True).metrics().get("validation", {}).values()), None)
     except StoppedError as error:

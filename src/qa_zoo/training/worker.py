@@ -23,14 +23,17 @@ def main() -> None:
     """Run the job in the environment."""
     job = json.loads(os.environ[JOB_VARIABLE])
     run, first = Run(Path(job["config"]["run_dir"])), is_first_process()
+    leads_node = "LOCAL_RANK" not in os.environ
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent passes Ctrl-C on as SIGTERM.
     try:
         run_here(job["config"], run, job["trusted"])
     except QaZooError as error:
-        if first:  # Lightning kills the first rank if another exits with an error, before it could say why.
+        if first:
             record_failure(run, error)
-            sys.exit(1)
+        elif leads_node:
+            print(f"error: {error}", file=sys.stderr)
+        sys.exit(int(leads_node))  # If another rank failed, Lightning would kill its leader before that could say why.
 
 
 if __name__ == "__main__":

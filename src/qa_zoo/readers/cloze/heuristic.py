@@ -32,9 +32,8 @@ class HeuristicReader(Reader[ClozeBatch]):
             preference = counts.gather(1, mentions) * steps + position
         elif self.rule == "random":  # Seeded by the passage, so that an answer does not depend on its batch.
             seeds = ([int(self.salt), *row[row > 0].tolist()] for row in batch.passage.identities.cpu())
-            preference = torch.from_numpy(np.stack([np.random.default_rng(s).random(steps) for s in seeds])).to(
-                mentions.device
-            )
+            draws = np.stack([np.random.default_rng(seed).random(steps, np.float32) for seed in seeds])
+            preference = torch.from_numpy(draws).to(mentions.device)
         else:
             preference = steps - position if self.rule == "first" else position
         return one_hot(torch.where(mentions > 0, preference, -1).argmax(1), steps).float()
