@@ -1,5 +1,6 @@
 """The command line: parse, call the library, print. Heavy modules are imported by the command that needs them."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from qa_zoo.cli import parser, train
 
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks the user's script
     try:
         if {"-h", "--help"} & set(arguments) or not arguments or parser.is_command(arguments[0]):
             parsed = parser.parse(arguments or ["--help"])

@@ -18,7 +18,7 @@ Array = np.ndarray
 def _forward_tile(
     tile: Array, d: int, projected: Array, weight: Array, bias: Array, states: Array, previous: Array, saved: Array
 ) -> None:
-    hidden = previous.shape[2]
+    hidden, saving = previous.shape[2], previous.shape[1] > 0
     state = np.zeros((ROWS, hidden), np.float32)
     operand = np.zeros((ROWS, hidden), weight.dtype)
     product = np.empty((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
@@ -31,16 +31,16 @@ def _forward_tile(
             t = length - 1 - step if d else step
             row = start + t
             for u in range(0, 2 * hidden, LANES):  # The reset and update gates lie side by side.
-                gate = sigmoid(load(projected, (row, d, u)) + load(product, (i, u)) + load(bias, (d, u)))
-                store(product, (i, u), gate)
-                store(saved, (d, row, u), gate)
+                total = load(projected, (row, d, u)) + load(product, (i, u)) + load(bias, (d, u))
+                store(product, (i, u), sigmoid(total))
             for u in range(0, hidden, LANES):
                 r, z, h = load(product, (i, u)), load(product, (i, hidden + u)), load(state, (i, u))
                 recalled = load(product, (i, 2 * hidden + u)) + load(bias, (d, 2 * hidden + u))
                 n = tanh(load(projected, (row, d, 2 * hidden + u)) + r * recalled)
-                store(saved, (d, row, 2 * hidden + u), n)
-                store(saved, (d, row, 3 * hidden + u), recalled)
-                store(previous, (d, row, u), h)
+                if saving:
+                    store(previous, (d, row, u), h)
+                    for part, value in enumerate((r, z, n, recalled)):
+                        store(saved, (d, row, part * hidden + u), value)
                 h = n + z * (h - n)
                 store(state, (i, u), h)
                 store(operand, (i, u), h)
@@ -106,7 +106,8 @@ def forward(
     projected: Tensor, weight: Tensor, bias: Tensor, lengths: Tensor, steps: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Scan both directions; see `Kernels.forward`."""
-    rows, hidden = len(projected), weight.shape[2]
+    needs_backward = projected.requires_grad or weight.requires_grad or bias.requires_grad
+    rows, hidden = len(projected) * needs_backward, weight.shape[2]
     states = projected.new_zeros(len(lengths), steps, 2 * hidden)
     previous, saved = projected.new_empty(2, rows, hidden), projected.new_empty(2, rows, 4 * hidden)
     previous[:, int(lengths.sum()) :] = 0
