@@ -58,6 +58,19 @@ def test_nothing_is_overwritten(cli, command):
     assert snapshot("taken") == {Path("taken/multirun.yaml"): b"precious"}
 
 
+def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
+    write("downloads/data.partial", "precious")
+    assert "already exists" in cli("run_dir=downloads").err
+
+    def refuse(*_):
+        write("run/notes.txt", "precious")
+        raise qa_zoo.InputError("no")
+
+    monkeypatch.setattr("qa_zoo.training.launch.run_here", refuse)
+    assert cli("run_dir=run").status == 1
+    assert snapshot(".") == {Path("downloads/data.partial"): b"precious", Path("run/notes.txt"): b"precious"}
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from qa_zoo.errors import InputError, QaZooError
 
 FORMAT = 1
 DESCRIPTION, PRETRAINED = "model.json", "pretrained"
+_LEFTOVERS = (".lock", ".config.yaml.partial")  # all that a run leaves if it is killed as it starts
 
 
 def write_whole(path: Path, content: bytes | memoryview | str) -> None:
@@ -66,7 +67,7 @@ def check_format(content: Any, path: Path) -> dict[str, Any]:
 
 def check_vacant(path: Path) -> None:
     """Refuse to put results where something else is."""
-    if path.exists() and (not path.is_dir() or any(not entry.name.endswith(".partial") for entry in path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(entry.name not in _LEFTOVERS for entry in path.iterdir())):
         advice = f", or continue that run with resume={path}" if (path / "config.yaml").exists() else ""
         raise InputError(f"{path} already exists and is not an empty folder. Choose another{advice}.")
 
@@ -107,7 +108,10 @@ class Run:
         """Start a new run. From here on it can be resumed."""
         check_vacant(path)
         run = cls(path)
-        run.write_config(config)
+        path.mkdir(parents=True, exist_ok=True)
+        with run.exclusive():
+            check_vacant(path)  # Another process may have chosen the same folder just now.
+            run.write_config(config)
         return run
 
     @classmethod
@@ -194,4 +198,8 @@ class Run:
     def discard_if_untrained(self) -> None:
         """Remove a run that this process created and that never took a step, so that its name is free again."""
         if not self.checkpoint.exists() and not self.model.exists():
-            shutil.rmtree(self.path)
+            shutil.rmtree(self.path / "wandb", ignore_errors=True)
+            for name in ("config.yaml", "status.json", *_LEFTOVERS):
+                (self.path / name).unlink(missing_ok=True)
+            with suppress(OSError):  # Someone has put something else there.
+                self.path.rmdir()
