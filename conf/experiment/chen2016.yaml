@@ -6,6 +6,7 @@ defaults:
   - override /model: stanford
   - override /data: cnn_cloze
 
+recipe: chen2016
 model: {hidden: 128, dropout: 0.2, features: false, output: table}
 embedding: {word_dropout: 0.0, width: 100, vocabulary_size: 50000}
 trainer: {max_epochs: 30, patience: 5}

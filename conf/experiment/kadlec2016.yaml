@@ -3,6 +3,7 @@
 defaults:
   - override /model: attention_sum
 
+recipe: kadlec2016
 model: {hidden: 384, dropout: 0.0, features: false}
 embedding: {word_dropout: 0.0, width: 384, vocabulary_size: 1000000}
 optimizer: {lr: 0.001, lr_decay: 1.0, averaging: 0.0}

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from qa_zoo.errors import InputError, QaZooError
 
@@ -13,16 +13,17 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "QaZooError", "load", "train"]
 
 
-def load(run: str | PathLike[str], device: str = "auto") -> "Model":
+def load(run: str | PathLike[str], device: str = "auto", backend: Literal["tuned", "stock"] = "tuned") -> "Model":
     """Open a run, an ensemble or just its `model/` folder, ready to answer questions.
 
     Args:
         run: The folder.
         device: A PyTorch device, or `auto` for a GPU if there is one.
+        backend: `stock` uses PyTorch's own recurrent layers.
     """
     from qa_zoo.inference.model import load_model
 
-    return load_model(Path(run).expanduser(), device)
+    return load_model(Path(run).expanduser(), device, backend)
 
 
 def train(*overrides: str) -> "Run":

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -84,6 +85,9 @@ def test_tab_separated_files_need_no_quoting():
         {"choices": "['Oslo', 'New York']", "answer": "['New York']"},
         {"choices": "['Oslo' 'New York']", "answer": "b"},
         {"choices": {"label": ["A", "B"], "text": ["Oslo", "New York"]}, "answerKey": "B"},
+        {"options": {"B": "New York", "A": "Oslo"}, "answer": "B"},
+        {"choices": {"label": ["B", "A"], "text": ["New York", "Oslo"]}, "answer": "B"},
+        {"ending0": "Oslo", "ending1": "New York", "label": "B"},
         {"Option B": "New York", "Option A": "Oslo", "Option C": "", "answer": "B"},
     ],
 )
@@ -109,7 +113,7 @@ def test_offsets_are_checked_and_repairs_counted():
     tally = Counter()
     examples = list(Files(validation=write("a.json", json.dumps(squad))).examples("validation", tally))
     assert [[answer.span for answer in e.answers] for e in examples] == [[Span(0, 8, 10)], [Span(0, 8, 10)], []]
-    assert tally == {"answer offsets that were wrong": 1}
+    assert tally == {"answer offsets that were wrong": 1, "questions have no answer": 1}
 
 
 def test_other_column_names_and_a_blank_in_the_passage():
@@ -138,6 +142,10 @@ def test_other_column_names_and_a_blank_in_the_passage():
         ("a.json", json.dumps(ROWS)[:-9], "neither JSON nor JSON Lines"),
         ("a.json", "[1, 2]", "record 1: expected an object"),
         ("a.json", '[{"passage": {"a": 1}, "question": "q", "answer": "a"}]', "expected text"),
+        ("a.csv", "text,solution\nBo ran. Al saw ___.,Bo\n", "no column named question"),
+        ("a.txt", "Bo ran. Al saw ___.\n", "marks blanks with ___, but has no answers"),
+        ("a.csv", "passage,question,answer\nx,___ or ___,z\n", "line 2: the question has more than one"),
+        ("a.csv", "passage,question,answer,options\nx,y,A,the|a|an\n", "letter or its text"),
         ("a.xlsx", "PK", "Cannot tell the format"),
     ],
 )
@@ -182,3 +190,42 @@ def test_plain_text_is_cut_into_questions_that_share_no_text_across_splits():
         }
     assert all(marks.values())
     assert sum(map(len, marks.values())) == len(set().union(*marks.values()))
+
+
+def test_stray_quotes_do_not_merge_tab_separated_rows():
+    text = 'passage\tquestion\tanswer\n"Go, said Bo.\tWho?\tBo\nAl said no"\tWho?\tAl\n'
+    assert [e.answers[0].text for e in parsed("a.tsv", text)] == ["Bo", "Al"]
+
+
+def test_lists_as_numpy_prints_them_and_squads_nesting_in_json_lines():
+    row = {"context": "p", "qas": [{"question": "q", "answers": ["Paris"], "options": "['New York, NY' 'Paris']"}]}
+    assert [e.candidates for e in parsed("a.jsonl", f"{json.dumps(row)}\n" * 2)] == [("New York, NY", "Paris")] * 2
+
+
+def test_a_passage_that_is_blanked_in_several_places_stays_on_one_side():
+    blanked = (("___ ran. Bo hid.", "Al"), ("Al ran. ___ hid.", "Bo"))
+    rows = [{"passage": f"Day {n}. {text}", "answer": answer} for n in range(30) for text, answer in blanked]
+    days = Counter(e.context.split(".")[0] for e in read(Files(write_rows("all.jsonl", rows)), "test"))
+    assert list(days.values()) == [2, 2, 2]
+
+
+def test_a_folder_or_an_archive_is_split_by_its_file_names():
+    for name, rows in (("train-0", ROWS[:1]), ("train-1", ROWS[:1]), ("dev", ROWS[1:]), ("extra", ROWS)):
+        write_rows(f"own/{name}.jsonl", rows)
+    write("own/README.md", "Questions of my own.")
+    for path in ("own", shutil.make_archive("own", "zip", "own")):
+        tally = Counter()
+        assert list(Files(path).examples("train", tally)) == EXPECTED[:1] * 2
+        assert list(tally) == ["file not read, as its name is no split's: extra.jsonl"]
+        assert read(Files(path), "validation") == EXPECTED[1:]
+        assert not Files(path).has("test")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("train_dev.jsonl", "two splits"), ("test_predictions.jsonl", "could each be the test")]
+)
+def test_file_names_that_leave_a_doubt_are_refused(name, message):
+    write_rows("own/test.jsonl", ROWS)
+    write_rows(f"own/{name}", ROWS)
+    with pytest.raises(InputError, match=message):
+        Files("own")

@@ -8,9 +8,10 @@ from torch.utils._pytree import tree_map_only
 
 import qa_zoo
 from qa_zoo.config.groups import choices, compose
+from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.recurrence import Encoded, Recurrence, set_backend
-from qa_zoo.runs.model import build_reader, is_trainable, load_reader, save_model
+from qa_zoo.runs.model import build_reader, is_trainable, load_reader, save_outline, save_weights
 from qa_zoo.training.start import describe
 from tests.helpers import batch_of, example, reader_for, stories, write_rows
 
@@ -61,7 +62,8 @@ def test_the_same_answer_alone_and_in_a_padded_batch(overrides):
 @over(EVERY)
 def test_the_same_answer_after_saving_and_loading(overrides, tmp_path):
     reader = reader_for(EXAMPLES[:3], *overrides)
-    save_model(tmp_path, reader, describe(compose(overrides), []))
+    save_outline(tmp_path, reader, describe(compose(overrides)), Seen())
+    save_weights(tmp_path, reader)
     assert rankings(load_reader(tmp_path), EXAMPLES) == rankings(reader, EXAMPLES)
 
 
@@ -70,7 +72,7 @@ def test_every_parameter_gets_the_same_gradient_on_both_back_ends(overrides):
     reader = reader_for(EXAMPLES, *overrides)
     batch = batch_of(reader, EXAMPLES).inputs
     tuned = torch.autograd.grad(reader.loss(batch), list(reader.parameters()))
-    set_backend(reader, tuned=False)
+    set_backend(reader, "stock")
     torch.testing.assert_close(tuned, torch.autograd.grad(reader.loss(batch), list(reader.parameters())))
     assert [
         name for (name, _), gradient in zip(reader.named_parameters(), tuned, strict=True) if not gradient.any()

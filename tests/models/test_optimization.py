@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_leaves
 
 from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.optimization.recipe import Recipe
+from qa_zoo.optimization.replay import Replay
 from qa_zoo.optimization.update import Update
 from qa_zoo.readers.trainable import TrainableReader
 from tests.helpers import last_weights, train
@@ -104,6 +105,16 @@ def test_replayed_steps_train_as_eager_ones_do(monkeypatch):
     assert PretendGraph.replays > 20
     assert replayed.metrics()["train"]["steps"] == 12
     torch.testing.assert_close(last_weights(replayed), last_weights(eager))
+
+
+def test_a_step_that_cannot_be_recorded_runs_eagerly_and_says_so_once(monkeypatch, caplog):
+    for name in ("Stream", "current_stream", "graph_pool_handle", "CUDAGraph"):
+        monkeypatch.setattr(torch.cuda, name, Mock())
+    monkeypatch.setattr(torch.cuda, "stream", nullcontext)
+    monkeypatch.setattr(torch.cuda, "graph", Mock(side_effect=RuntimeError("not permitted when capturing")))
+    double = Replay(lambda tensor: 2 * tensor)
+    assert [double(torch.tensor(n)).item() for n in range(4)] == [0, 2, 4, 6]
+    assert len(caplog.records) == 1
 
 
 @pytest.mark.gpu

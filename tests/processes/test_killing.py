@@ -25,7 +25,7 @@ def test_a_run_killed_again_and_again_ends_as_one_that_never_was(monkeypatch):
         lambda: Path("run/config.yaml").exists(),
         lambda: any(Path("cache").glob("*train*.partial/passage.values")),
         lambda: Path("run/checkpoints/last.ckpt").exists() and Path("run/checkpoints/.last.ckpt.partial").exists(),
-        lambda: Path("run/model/model.json").exists(),
+        lambda: Path("run/model/weights.safetensors").exists(),
         lambda: "\n80,validation" in Path("run/curves.csv").read_text(),
     ]
     arguments = tiny(*SETTINGS, "run_dir=run")

@@ -18,7 +18,7 @@ def test_training_prints_scores_and_fills_the_run_folder(cli, recwarn):
     (run,) = Run.find([Path("runs")])
     assert {str(path.relative_to(run.path)) for path in snapshot(run.path)} == {
         "config.yaml", "metrics.json", "status.json", "curves.csv", "checkpoints/last.ckpt",
-        "model/model.json", "model/vocabulary.json", "model/weights.safetensors",
+        "model/model.json", "model/vocabulary.json", "model/weights.safetensors", "model/trained_on.safetensors",
         "predictions/validation.jsonl", "predictions/test.jsonl",
     }  # fmt: skip
     metrics = run.metrics()
@@ -84,6 +84,8 @@ def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
         (["model.gate=product2"], "'concatenation'"),
         (["seed=0,1"], "--multirun"),
         (["seed=-1"], "seed=-1"),
+        ([f"seed={2**64}"], "less than"),
+        (["trainer.devices=[]"], "trainer.devices"),
         (["backend=fast"], "'tuned' or 'stock'"),
         (["data.batch_size=many"], "data.batch_size=many"),
         (["optimizer.lr=-1"], "optimizer.lr=-1"),
@@ -135,7 +137,7 @@ def test_list(cli):
 def test_evaluate_repeats_the_runs_scores_and_never_scores_training_data(cli, trained):
     for split in ("validation", "test"):
         assert json.loads(cli("evaluate", trained.path, "--split", split, "--json").out) == trained.metrics()[split]
-    assert "trained on this train split" in cli("evaluate", trained.path, "--split", "train").err
+    assert "trained on 3,000 of its 3,000 examples" in cli("evaluate", trained.path, "--split", "train").err
     assert cli("evaluate", trained.path, "data.evaluation_size=3", "--output", "three.jsonl").status == 0
     assert len(Path("three.jsonl").read_text().splitlines()) == 3
     assert "already exists" in cli("evaluate", trained.path, "--output", "three.jsonl").err
@@ -144,7 +146,7 @@ def test_evaluate_repeats_the_runs_scores_and_never_scores_training_data(cli, tr
 def test_a_remapped_split_that_was_trained_on_is_not_scored():
     run = train("run", "data.splits.train=test", "trainer.max_steps=1")
     assert "test" not in run.metrics()
-    assert "test: not scored, since the model was trained on it." in run.status()["notes"]
+    assert "test: not scored, since the model was trained on 41 of its 41 examples." in run.status()["notes"]
 
 
 def test_evaluate_on_other_data_counts_every_example_and_says_what_differs(cli, trained):
@@ -181,11 +183,12 @@ def test_predict(cli, trained, arguments, answer):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--passage", STORY], "Give a question"),
+        (["--passage", STORY], "give a question"),
         (["--passage", " ", "--question", "Who?"], "passage is empty"),
         (["--passage", STORY, "--question", "___ and ___"], "more than one"),
         (["--passage", STORY, "--question", "Who?", "--candidate", "Zed"], "mentions nothing"),
         (["--passage", "a " * 100_001, "--question", "Who?"], "the limit is"),
+        (["--passage", STORY, "backend=stock"], "is an override"),
         (["--input", "nowhere.csv"], "nowhere.csv does not exist"),
     ],
 )
@@ -295,3 +298,29 @@ def test_a_script_without_spaces_and_answers_of_several_characters(cli):
     )
     assert cli(*OWN).status == 0
     assert qa_zoo.load("run").answer(passage="77号离开花园。他去了办公室。", question="他在哪里？").answer == "办公室"
+
+
+def test_training_examples_are_recognised_in_any_file_or_order(cli):
+    rows = [{"body": e.context, "question": e.question, "answer": e.answers[0].text} for e in stories(70)]
+    settings = ["data=files", "data.columns.passage=body", "model.hidden=4", "trainer.max_steps=1"]
+    write_rows("own.jsonl", rows[:50])
+    assert cli(*settings, "data.train=own.jsonl", "run_dir=run").status == 0
+    assert "trained on 40 of its 50 examples" in cli("evaluate", "run", "--path", "own.jsonl").err
+    assert cli("evaluate", "run", "data.seed=1").status == 1
+
+    write_rows("reversed.jsonl", rows[49::-1])
+    assert "validation: not scored" in cli(*settings, "data.train=own.jsonl", "data.validation=reversed.jsonl").err
+    write_rows("mostly_new.jsonl", [{"passage": row.pop("body")} | row for row in rows[45:]])
+    outcome = cli("evaluate", "run", "--path", "mostly_new.jsonl")
+    assert (outcome.status, "of its 25 examples" in outcome.err) == (0, True)
+    assert len(cli("predict", "run", "--input", "own.jsonl").out.splitlines()) == 50
+
+
+def test_the_stock_back_end_uses_no_kernel_of_ours(cli, monkeypatch):
+    monkeypatch.setattr("qa_zoo.layers.recurrence.bidirectional.scan", None)
+    assert cli(*tiny("backend=stock", "trainer.max_steps=1", "run_dir=run")).status == 0
+    assert cli("evaluate", "run", "--backend", "stock").status == 0
+
+
+def test_an_encoder_is_no_language_model(cli, tiny_transformers):
+    assert "not a causal" in cli("model=language_model", f"model.pretrained={tiny_transformers / 'encoder'}").err

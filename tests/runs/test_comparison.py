@@ -62,6 +62,9 @@ def test_rows_are_ranked_on_validation_and_labelled_by_what_differs(cli):
     fake_run("s/1", 0.2, lr=0.2, validation=20)
     groups = json.loads(cli("compare", "s", "--json").out)["groups"]
     assert [group["settings"] for group in groups] == [{"model": "a", "optimizer.lr": lr} for lr in (0.2, 0.1)]
+    fake_run("s/2", 0.2, model="b", lr=0.2)
+    (first, _) = json.loads(cli("compare", "s/0", "s/2", "--json").out)["groups"]
+    assert first["settings"] == {"model": "b", "optimizer.lr": 0.2}
 
 
 def test_runs_on_different_data_are_not_ranked(cli):

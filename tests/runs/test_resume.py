@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.model import about_weights, load_reader
 from qa_zoo.tasks.base import Task
-from tests.helpers import assert_identical, snapshot, stories, tiny, train, write_rows
+from tests.helpers import assert_identical, snapshot, stories, tiny, train, write, write_rows
 
 SETTINGS = ["model.dropout=0.3", "optimizer.lr_decay_after=1", "trainer.log_every_n_steps=1"]
 
@@ -233,3 +234,15 @@ def test_fine_tuning_keeps_the_weights_and_extends_the_vocabulary():
         train("third", "init_from=first", "model.hidden=9")
     with pytest.raises(InputError, match="holds a stanford"):
         train("third", "init_from=first", "model=attention_sum")
+
+
+def test_resuming_needs_neither_the_parent_run_nor_the_word_vectors(cli):
+    train("parent", "trainer.max_steps=1")
+    write("vectors.txt", "garden 1 2")
+    command = tiny("init_from=parent", "embedding=glove", "embedding.path=vectors.txt", "optimizer=adam")
+    assert cli(*command, "run_dir=run", "trainer.max_steps=1").status == 0
+    assert cli(*command, "resume=run", "trainer.max_steps=2").status == 0
+    assert "cannot change init_from" in cli("resume=run", "init_from=null").err
+    shutil.rmtree("parent")
+    Path("vectors.txt").unlink()
+    assert resume(Run(Path("run")), "trainer.max_steps=3").metrics()["train"]["steps"] == 3

@@ -44,6 +44,15 @@ def test_a_sweep_over_data_sets_is_listed_without_ranking(cli):
     assert (outcome.status, "data.seed" in outcome.out, "t-test" in outcome.out) == (0, True, False)
 
 
+def test_a_sweep_of_fine_tunings(cli):
+    for name in "ab":
+        train(name, "model=stanford", "trainer.max_steps=1")
+    assert cli("-m", *tiny("init_from=a,b", "trainer.max_steps=1")).status == 0
+    outcome = cli("-m", *tiny("init_from=a", "model=attention_sum,stanford", "trainer.max_steps=1", "run_dir=mixed"))
+    assert [run.status()["state"] for run in runs("mixed")] == ["failed", "finished"]
+    assert "holds a stanford" in outcome.out
+
+
 def test_ctrl_c_ends_the_sweep_and_not_just_the_job(cli, monkeypatch):
     loss = ClozeReader.loss
     monkeypatch.setattr(

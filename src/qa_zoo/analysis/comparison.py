@@ -17,6 +17,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import Run, published
 
 _IRRELEVANT = ("seed", "run_dir", "score_test", "published.", "logger.", "data.path", *MACHINE)
+_DERIVED = ("_target_", "_digest", ".hub", ".pretrained")
 _SCORE_ONLY = pyarrow.json.ParseOptions(
     pyarrow.schema([("score", pyarrow.float64())]), unexpected_field_behavior="ignore"
 )
@@ -137,9 +138,12 @@ def _grouped(
     def count(keys: list[str]) -> int:
         return len({json.dumps([own.get(key) for key in keys]) for own in distinct})
 
-    # Names come first, so that a setting which merely follows from the choice of model or data is not shown.
     keys = sorted({key for own in distinct for key in own}, key=lambda k: (not k.endswith(".name"), "digest" in k, k))
     shown = ["model.name"]
+    for key in keys:  # What only one model or data set has, or what follows from its name, is left out if it can be.
+        differs = len({json.dumps(own[key]) for own in distinct if key in own}) > 1
+        if key not in shown and differs and not key.endswith(_DERIVED):
+            shown.append(key)
     for key in keys:
         if count([*shown, key]) > count(shown):
             shown.append(key)

@@ -1,6 +1,7 @@
 """Everything but training. A function's docstring is its command's help."""
 
 import json
+import re
 from argparse import Namespace
 from typing import Any
 
@@ -21,19 +22,28 @@ def list_choices(arguments: Namespace) -> None:
         printing.choices(choices)
 
 
-def _composed(arguments: Namespace, name: str) -> groups.Config:
+def _composed(arguments: Namespace, name: str, allowed: tuple[str, ...] = ("data.",)) -> groups.Config:
+    for override in arguments.overrides:
+        if not override.lstrip("+").startswith(allowed):
+            raise InputError(f"{override} does not apply here, where only options such as data.subset=CN do.")
     return groups.compose(overrides.prepare([f"data={overrides.quoted(name)}", *arguments.overrides]))
 
 
 def _located(data: dict[str, Any], arguments: Namespace) -> dict[str, Any]:
     if not arguments.path:
         return data
-    return data | {"path": arguments.path, "file_split": arguments.split or "validation", "splits": None}
+    elsewhere = dict.fromkeys(("train", "validation", "test", "hub")) if data["name"] == "files" else {}
+    return data | elsewhere | {"path": arguments.path, "file_split": arguments.split or "validation", "splits": None}
+
+
+def _for_another_file(data: dict[str, Any]) -> dict[str, Any]:
+    """Let a new file name its columns as the run's training file did, or in the usual way."""
+    return data | {"columns": {}, "usual_columns": data["columns"]} if data["name"] == "files" else data
 
 
 def inspect(arguments: Namespace) -> None:
     """Show a data set's sizes, lengths, overlaps and a few examples."""
-    config = _composed(arguments, arguments.data)
+    config = _composed(arguments, arguments.data, ("data.", "model=", "embedding.vocabulary_size="))
     from qa_zoo.analysis import inspection
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.data.example import SPLITS
@@ -51,7 +61,7 @@ def inspect(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     """Score a run's model on a split, of its own data or of other data."""
     stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
-    data = stored["data"]
+    data = _for_another_file(stored["data"]) if arguments.path else stored["data"]
     if arguments.data:
         data = _composed(arguments, arguments.data)["data"]
     elif arguments.overrides:
@@ -62,7 +72,7 @@ def evaluate(arguments: Namespace) -> None:
     from qa_zoo.inference import scoring
 
     data = _located(data, arguments)
-    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run)
+    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend)
     split = arguments.split or ("validation" if corpus.source.has("validation") else "test")
     evaluation = scoring.evaluate(model, corpus, split)
     if arguments.output:
@@ -71,16 +81,18 @@ def evaluate(arguments: Namespace) -> None:
         print(json.dumps(evaluation.scores))
     else:
         printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
-    for note in corpus.caveats(split, corpus.table(split, model.task)):
+    for note in scoring.scorable(corpus, split, model.task, model.seen)[1]:
         console.print(note)
 
 
 def predict(arguments: Namespace) -> None:
     """Answer a question, or a file of them."""
-    find_model(arguments.run)
+    stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
     if arguments.input is None:
+        if stray := [text for text in (*arguments.passage, *arguments.overrides) if re.fullmatch(r"[\w.]+=\S+", text)]:
+            raise InputError(f"{stray[0]} is an override, and none applies to --passage.")
         asked = {"passage": arguments.passage, "question": arguments.question, "candidates": arguments.candidate}
-        predictions = iter([only := qa_zoo.load(arguments.run).answer(**asked)])
+        predictions = iter([only := qa_zoo.load(arguments.run, backend=arguments.backend).answer(**asked)])
         if not only.ranking:
             raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
     elif arguments.question or arguments.candidate:
@@ -88,9 +100,9 @@ def predict(arguments: Namespace) -> None:
     else:
         from qa_zoo.data.corpus import Corpus
 
-        data = _composed(arguments, "files")["data"] | {"path": str(arguments.input)}
-        source: Any = Corpus.from_config(data).source
-        predictions = qa_zoo.load(arguments.run).predict(source.questions())
+        given = {"test": str(arguments.input), "usual_columns": stored["data"].get("columns", {})}
+        source: Any = Corpus.from_config(_composed(arguments, "files")["data"] | given).source
+        predictions = qa_zoo.load(arguments.run, backend=arguments.backend).predict(source.questions())
     for prediction in predictions:
         if arguments.json:
             print(json.dumps(prediction.to_json()))

@@ -58,6 +58,11 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument("--question", default="", metavar="TEXT")
     predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
 
+    for answering in (evaluate, predict):
+        answering.add_argument(
+            "--backend", choices=("tuned", "stock"), default="tuned", help="stock: no kernels of ours"
+        )
+
     compare = add("compare", commands.compare)
     compare.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")
     compare.add_argument("--format", choices=("markdown", "latex", "csv"))

@@ -16,7 +16,6 @@ from omegaconf import DictConfig
 from qa_zoo.cli import printing
 from qa_zoo.config import overrides as typed
 from qa_zoo.config.groups import CONF, hydra_errors, resolved
-from qa_zoo.config.settling import settle_new
 from qa_zoo.errors import InputError, QaZooError, StoppedError
 from qa_zoo.runs.folder import Run, check_vacant
 from qa_zoo.terminal import console
@@ -47,6 +46,9 @@ def main(arguments: Sequence[str]) -> None:
     if multirun and "LOCAL_RANK" in os.environ:
         raise InputError("torchrun would run the sweep once for each rank. Use -m with trainer=ddp instead.")
 
+    if "hydra.sweep.subdir" in given and "${" not in str(given["hydra.sweep.subdir"].value()):
+        raise InputError("hydra.sweep.subdir would give every job the same folder. Put ${hydra.job.num} in it.")
+
     keys = ("hydra.sweep.dir", "run_dir") if multirun else ("hydra.sweep.dir",)
     named = next((given[key].value() for key in keys if key in given and given[key].value()), None)
     sweep = Path(str(named or Path("sweeps", launch.fresh_name()))).expanduser()
@@ -61,7 +63,7 @@ def main(arguments: Sequence[str]) -> None:
             raise
         single = None  # Optuna looked for its best trial, but all had failed. The summary says why.
     if single:
-        _announce(launch.start(settle_new(resolved(single), given)))
+        _announce(launch.start(resolved(single), given))
     elif any(sweep.rglob("config.yaml")):
         _summarise(sweep)
 
@@ -88,7 +90,7 @@ def _through_hydra(arguments: list[str]) -> DictConfig | None:
 def sweep_job(composed: DictConfig) -> float | None:
     """Carry out one job of a sweep. Give its validation score or, so that the others go on, `None`."""
     settings = HydraConfig.get()
-    config = settle_new(resolved(composed), typed.parse(settings.overrides.task))
+    config = resolved(composed)
     config["run_dir"] = str(Path(settings.sweep.dir, settings.sweep.subdir))
     if config["logger"].get("group", "") is None:
         config["logger"]["group"] = Path(settings.sweep.dir).name
@@ -96,7 +98,8 @@ def sweep_job(composed: DictConfig) -> float | None:
         config["score_test"] = False  # A search must never see the test split.
     console.print(f"\nJob {config['run_dir']}: {' '.join(settings.overrides.task)}")
     try:
-        return next(iter(launch.start(config, keep_refused=True).metrics().get("validation", {}).values()), None)
+        run = launch.start(config, typed.parse(settings.overrides.task), keep_refused=True)
+        return next(iter(run.metrics().get("validation", {}).values()), None)
     except StoppedError as error:
         raise KeyboardInterrupt(str(error)) from error  # Hydra would take any `Exception` as the end of one job.
     except QaZooError as error:

@@ -9,7 +9,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 
 from qa_zoo.config.groups import hydra_errors
 from qa_zoo.errors import InputError
-from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
+from qa_zoo.runs.folder import find_model, with_stored_pretrained
 
 _TEXT = re.compile(
     r"run_dir|resume|init_from|\w+\.path|data\.(train|validation|test|hub|revision|columns\.\w+)"
@@ -39,12 +39,22 @@ def prepare(overrides: Sequence[str], *, multirun: bool = False) -> list[str]:
         implied["trainer.max_epochs"] = "null"  # As in Lightning: who asks for N steps gets N steps.
     if any(override.is_sweep_override() and not _NOT_HYPERPARAMETERS.fullmatch(key) for key, override in given.items()):
         implied["score_test"] = "false"
-    if "init_from" in given and isinstance(start := given["init_from"].value(), str):
-        stored = read_mapping(find_model(Path(start).expanduser()) / DESCRIPTION)
-        if "members" in stored:
-            raise InputError(f"{start} is an ensemble. Fine-tune one of its members.")
-        implied["model"] = quoted(stored["model"]["name"])
+    if "init_from" in given and given["init_from"].value() is not None and "model" not in given:
+        starts = (
+            given["init_from"].sweep_iterator()
+            if given["init_from"].is_sweep_override()
+            else [given["init_from"].value()]
+        )
+        if len(names := {_stored_model(str(getattr(start, "text", start))) for start in starts}) > 1:
+            raise InputError(
+                f"init_from names runs of different models, {' and '.join(sorted(names))}. Sweep each apart."
+            )
+        implied["model"] = quoted(names.pop())
     return [*prepared, *(f"{key}={value}" for key, value in implied.items() if key not in given)]
+
+
+def _stored_model(run: str) -> str:
+    return str(with_stored_pretrained(find_model(Path(run).expanduser()))["model"]["name"])
 
 
 def _protect(override: str, multirun: bool) -> str:

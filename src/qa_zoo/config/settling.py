@@ -17,8 +17,13 @@ MACHINE = tuple(
     f"trainer.{key}"
     for key in ("accelerator", "devices", "num_nodes", "strategy", "checkpoint_minutes", "log_every_n_steps")
 )
+_STANDS_FOR = {
+    "trainer": ("trainer.accelerator", "trainer.devices"),
+    "optimizer": ("optimizer._target_",),
+    "experiment": ("recipe",),
+}
 _SHAPING = ("width", "characters", "pretrained", "entities")
-_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published"}
+_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"}
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -33,15 +38,23 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 def _assign(config: Config, key: str, value: Any) -> None:
     *parents, last = key.split(".")
     for parent in parents:
-        config = config[parent]
+        config = config.setdefault(parent, {})
     config[last] = value
+
+
+def _absolute(path: object) -> str:
+    return str(Path(str(path)).expanduser().absolute())
+
+
+def _names_group(override: str) -> bool:
+    return override.partition("=")[0] in GROUPS
 
 
 def _anchor_paths(config: Config) -> None:
     """Make paths absolute, so that the run can be resumed and evaluated from any folder."""
     for key, value in list(flatten(config)):
         if key in PATHS and value is not None:
-            _assign(config, key, str(Path(str(value)).expanduser().absolute()))
+            _assign(config, key, _absolute(value))
 
 
 def target_modules(config: Config) -> list[str]:
@@ -68,7 +81,9 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
     if config["init_from"]:
         stored = with_stored_pretrained(find_model(Path(config["init_from"])))
         if stored["model"]["_target_"] != config["model"]["_target_"]:
-            raise InputError(f"{config['init_from']} holds a {stored['model']['name']}. Leave model= out.")
+            raise InputError(
+                f"{config['init_from']} holds a {stored['model']['name']}. Set model= to that, or leave it out."
+            )
         inherited = {"model": stored["model"], "task": stored["task"]}
         inherited["embedding"] = {key: stored["embedding"][key] for key in _SHAPING if key in stored["embedding"]}
         for group, node in inherited.items():
@@ -78,11 +93,11 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
 
 def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
     """Change a stored `data` node in just the settings that some overrides name."""
-    config, values = {"data": deepcopy(data)}, dict(flatten(composed))
-    for key in parse(overrides):
-        if not key.startswith("data."):
-            raise InputError(f"A trained model's {key} cannot be changed; only data.* options apply here.")
-        _assign(config, key, values[key])
+    config = {"data": deepcopy(data)}
+    named = tuple(f"{key}." for key in parse(overrides))
+    for key, value in flatten(composed):
+        if f"{key}.".startswith(named):
+            _assign(config, key, value)
     return config["data"]
 
 
@@ -94,17 +109,16 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     stored = dict(flatten(config))
     changes: dict[str, Any] = {}
     given = {key: override for key, override in parse(overrides).items() if key not in ("resume", "run_dir")}
-    groups = [f"{key}={override.get_value_string()}" for key, override in given.items() if key in GROUPS]
-    chosen = dict(flatten(compose(groups))) if groups else {}
-    for key in given.keys() & GROUPS:
-        names = ("trainer.accelerator", "trainer.devices") if key == "trainer" else (f"{key}.name",)
-        changes |= {name: chosen.get(name) for name in names}
+    if given.keys() & GROUPS:
+        chosen = dict(flatten(compose([override for override in overrides if _names_group(override)])))
+        named = (name for group in given.keys() & GROUPS for name in _STANDS_FOR.get(group, (f"{group}.name",)))
+        changes = {name: chosen.get(name) for name in named}
     changes |= {key: override.value() for key, override in given.items() if key not in GROUPS}
 
     for key, value in changes.items():
-        if key in (*LIMITS, *MACHINE, *PATHS) and key in stored:
+        if key in (*LIMITS, *MACHINE, *PATHS) and key in stored and key != "init_from":
             _assign(config, key, value)
-        elif key not in stored or stored[key] != value:
+        elif key not in stored or stored[key] != (_absolute(value) if key in PATHS and value else value):
             raise InputError(
                 f"resume= cannot change {key} from {stored.get(key)} to {value}: only limits, devices and paths may "
                 f"change. To go on from these weights with other settings, use init_from={run.path}."

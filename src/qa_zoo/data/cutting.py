@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import compress, count, pairwise
 from typing import Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.tokens import BLANK, is_punctuation, offsets, sentence_starts, words
+from qa_zoo.errors import InputError
 
 Rule = Literal["clause_ends", "chu"]
 
@@ -26,6 +28,21 @@ def split_at_blank(text: str) -> tuple[str, str]:
     start, end = next(pair for pair in pairwise([*sentence_starts(tokens), len(tokens)]) if blank < pair[1])
     left, right = spans[start, 0], spans[end - 1, 1]
     return (text[:left] + text[right:].lstrip()).strip(), text[left:right]
+
+
+def with_question(example: Example, label: str) -> Example:
+    """Check an example as a user wrote it. If it has no question, the sentence with its blank becomes one."""
+    if not example.context.strip():
+        raise InputError(f"{label}: the passage is empty.")
+    if not example.question.strip():
+        if words(example.context).count(BLANK) != 1:
+            raise InputError(f"{label}: give a question, or mark the one missing word of the passage with {BLANK}.")
+        context, question = split_at_blank(example.context)
+        answers = tuple(answer._replace(span=None) for answer in example.answers)
+        example = replace(example, question=question, passages=(Passage(context or question),), answers=answers)
+    if words(example.question).count(BLANK) > 1:
+        raise InputError(f"{label}: the question has more than one {BLANK}. Ask for one blank at a time.")
+    return example
 
 
 def commonest(counts: Counter[str]) -> set[str]:

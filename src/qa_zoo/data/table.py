@@ -4,6 +4,7 @@ A table owes nothing to any model's vocabulary. It numbers words in a lexicon of
 again within each example, so that equal words can be matched whether or not a model knows them.
 """
 
+import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,6 +14,7 @@ from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from qa_zoo.data.example import Example
@@ -20,7 +22,7 @@ from qa_zoo.data.vocabulary import PADDING
 from qa_zoo.errors import InputError
 
 MAX_TOKENS = 100_000
-WORDS, EXAMPLE, _TRAINABLE = "_words", "_example", "_trainable"
+WORDS, EXAMPLE, _TRAINABLE, _HASH = "_words", "_example", "_trainable", "_hash"
 
 
 class Features(NamedTuple):
@@ -94,6 +96,11 @@ class Table:
         """The rows on which the loss is defined."""
         return np.flatnonzero(self.columns[_TRAINABLE].values)
 
+    @property
+    def hashes(self) -> NDArray[np.uint64]:
+        """A hash of each example's passages and question, whatever their letter case and spacing."""
+        return self.columns[_HASH].values.view(np.uint64)
+
     def example(self, row: int) -> Example:
         """Recover an example, whole."""
         return Example.from_bytes(self.columns[EXAMPLE][row].tobytes())
@@ -137,6 +144,8 @@ class TableBuilder:
             rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
             rows |= features.arrays
             rows |= {WORDS: [0, *map(self._lexicon.__getitem__, identities)], _TRAINABLE: [features.trainable]}
+            asked = f"{example.context}\0{example.question}".lower().encode(errors="replace")
+            rows[_HASH] = list(struct.unpack("2i", xxhash.xxh3_64_digest(asked.translate(None, b" \t\r\n"))))
             for name, row in rows.items():
                 values[name].fromlist(row)
                 sizes[name].append(len(row))

@@ -41,6 +41,8 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     if any("members" in model.description or model.task.scorer is not task.scorer for model in models):
         raise InputError("The members of an ensemble must be single readers that give the same kind of answer.")
     corpus = Corpus.from_config(first["data"])
+    if corpus.table("validation", task).digest != runs[0].status()["scored_on"]["validation"]:
+        raise InputError(f"The validation data has changed since {runs[0].path} was scored on it.")
     answers = [evaluate(model, corpus, "validation").answered for model in models]
     chosen = choose(len(runs), lambda some: task.evaluate(average([answers[i] for i in some])).main, method)
 
@@ -48,14 +50,13 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})
     for number, i in enumerate(chosen):
         shutil.copytree(runs[i].model, run.model / str(number))
-    trained_on = sorted({digest for i in chosen for digest in models[i].description["trained_on"]})
-    description = {"members": len(chosen), "data": first["data"], "trained_on": trained_on}
-    write_json(run.model / DESCRIPTION, {"format": FORMAT, **description})
+    write_json(run.model / DESCRIPTION, {"format": FORMAT, "members": len(chosen), "data": first["data"]})
 
+    ensemble = load_model(output)
     evaluations = {"validation": task.evaluate(average([answers[i] for i in chosen]))}
-    has_test, test_notes = scorable(corpus, "test", task, trained_on)
+    has_test, test_notes = scorable(corpus, "test", task, ensemble.seen)
     if has_test:
-        evaluations["test"] = evaluate(load_model(output), corpus, "test")
+        evaluations["test"] = evaluate(ensemble, corpus, "test")
     inherited = (note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test"))
     steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
     speed = sum(runs[i].metrics()["train"]["examples_per_second"] for i in chosen) / len(chosen)

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import chain, islice
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,14 @@ import torch
 from qa_zoo.data.batches import Batches
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.sampler import evaluation_steps
+from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.hardware import reuse_freed_memory
+from qa_zoo.layers.recurrence import Backend, set_backend
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
-from qa_zoo.runs.model import load_reader
+from qa_zoo.runs.model import load_reader, load_seen
 from qa_zoo.tasks.base import Answered, Task
 from qa_zoo.terminal import console, track
 
@@ -32,10 +36,12 @@ class Model(ABC):
     Attributes:
         description: The contents of `model.json`.
         task: Judges its answers.
+        seen: What it was trained on.
     """
 
     description: dict[str, Any]
     task: Task[Any]
+    seen: Seen
 
     @abstractmethod
     def read(self, tabulate: Tabulate) -> list[Answered]:
@@ -58,15 +64,9 @@ class Model(ABC):
 
     def predict(self, examples: Iterable[Example]) -> Iterator[Prediction]:
         """Answer a stream of examples, in order and in bounded memory."""
-        posed = map(self._pose, examples)
+        posed = map(self.task.pose, examples)
         while portion := list(islice(posed, _PORTION)):
             yield from (item.prediction for item in self.read(lambda task: Table.of(portion, task.featurize)))
-
-    def _pose(self, example: Example) -> Example:
-        try:
-            return self.task.pose(example)
-        except InputError as error:
-            raise InputError(f"Question {example.id}: {error}") from error
 
 
 def _example(id: str, passage: str | Sequence[str], question: str = "", candidates: Sequence[str] = ()) -> Example:
@@ -83,10 +83,11 @@ class SingleModel(Model):
         reader: The LightningModule.
     """
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, backend: Backend) -> None:
         self.description = read_mapping(folder / DESCRIPTION)
         self.reader = load_reader(folder).to(device)
-        self.task = self.reader.task
+        self.task, self.seen = self.reader.task, load_seen(folder)
+        set_backend(self.reader, backend)
 
     @torch.inference_mode()
     def read(self, tabulate: Tabulate) -> list[Answered]:
@@ -107,10 +108,12 @@ class Ensemble(Model):
         members: The readers.
     """
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, backend: Backend) -> None:
         self.description = read_mapping(folder / DESCRIPTION)
-        self.members = [SingleModel(folder / str(number), device) for number in range(self.description["members"])]
-        self.task = self.members[0].task
+        self.members = [
+            SingleModel(folder / str(number), device, backend) for number in range(self.description["members"])
+        ]
+        self.task, self.seen = self.members[0].task, reduce(or_, (member.seen for member in self.members))
 
     def read(self, tabulate: Tabulate) -> list[Answered]:
         return average([member.read(tabulate) for member in self.members])
@@ -132,9 +135,9 @@ def average(members: Sequence[Sequence[Answered]]) -> list[Answered]:
     return merged
 
 
-def load_model(path: Path, device: str = "auto") -> Model:
+def load_model(path: Path, device: str = "auto", backend: Backend = "tuned") -> Model:
     """Open a run's model."""
     folder = find_model(path)
     place = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
     reuse_freed_memory()
-    return (Ensemble if "members" in read_mapping(folder / DESCRIPTION) else SingleModel)(folder, place)
+    return (Ensemble if "members" in read_mapping(folder / DESCRIPTION) else SingleModel)(folder, place, backend)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.seen import Seen
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
 from qa_zoo.runs.folder import Run, write_json_lines
@@ -13,20 +14,23 @@ def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
     """Score every example of a split, unless the model was trained on it."""
     if not model.task.suits(corpus.source):
         raise InputError(f"This model points into the passage, where the answers of {corpus.source.title} are not.")
-    if corpus.table(split, model.task).digest in model.description["trained_on"]:
-        raise InputError(f"The model was trained on this {split} split, so a score would mislead. Choose another.")
+    usable, notes = scorable(corpus, split, model.task, model.seen)
+    if not usable:
+        raise InputError(notes[0])
     return model.task.evaluate(model.read(lambda task: corpus.table(split, task)))
 
 
-def scorable(corpus: Corpus, split: str, task: Task[Any], trained_on: list[str]) -> tuple[bool, list[str]]:
+def scorable(corpus: Corpus, split: str, task: Task[Any], seen: Seen) -> tuple[bool, list[str]]:
     """Prepare a split. Say whether it can be scored, and give the notes that go with its score or its absence."""
     try:
         table = corpus.table(split, task)
     except MissingSplitError as error:
         return False, [f"{split}: not scored. {error}"]
-    if table.digest in trained_on:
-        return False, [f"{split}: not scored, since the model was trained on it."]
-    return True, corpus.caveats(split, table)
+    known = seen.count(table)
+    overlap = f"the model was trained on {known:,} of its {len(table):,} examples."
+    if seen.is_split(table) or (2 * known > len(table) and not corpus.source.repeats_itself):
+        return False, [f"{split}: not scored, since {overlap}"]
+    return True, corpus.caveats(split, table) + [f"{split}: {overlap}"] * (known > 0)
 
 
 def write_results(

@@ -29,10 +29,12 @@ class Pretrained(nn.Module):
     def __init__(self, name: str, auto_class: str) -> None:
         super().__init__()
         import transformers
+        from huggingface_hub.utils import enable_progress_bars
 
         transformers.logging.set_verbosity_error()
-        if not console.is_terminal:
-            transformers.logging.disable_progress_bar()
+        transformers.logging.disable_progress_bar()
+        if console.is_terminal:  # That silenced downloads too, whose bars are worth having.
+            enable_progress_bars()
         try:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             model = getattr(transformers, auto_class).from_pretrained(

@@ -1,11 +1,14 @@
 """CUDA graphs: a recurrent reader's step is hundreds of small kernels, and launching them takes longer than they do."""
 
+import logging
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_map_only
+
+_MOST_GRAPHS = 512  # The commonest shapes recur first, and so get them.
 
 
 class _Recording(NamedTuple):
@@ -27,6 +30,7 @@ class Replay:
     def __init__(self, function: Callable[..., Tensor]) -> None:
         self.function = function
         self._recordings: dict[Hashable, _Recording | None] = {}
+        self._room = _MOST_GRAPHS
         self._stream = torch.cuda.Stream()
         self._pool = torch.cuda.graph_pool_handle()  # One graph runs at a time, so all can share their scratch memory.
 
@@ -37,6 +41,8 @@ class Replay:
             self._recordings[shapes] = None
             return self._rehearse(arguments)
         recording = self._recordings[shapes] = self._recordings[shapes] or self._record(arguments)
+        if recording is None:
+            return self._rehearse(arguments)
         for fixed, tensor in zip(recording.inputs, tensors, strict=True):
             fixed.copy_(tensor)
         recording.graph.replay()
@@ -49,10 +55,19 @@ class Replay:
         torch.cuda.current_stream().wait_stream(self._stream)
         return output.clone()
 
-    def _record(self, arguments: tuple[Any, ...]) -> _Recording:
+    def _record(self, arguments: tuple[Any, ...]) -> _Recording | None:
+        if not self._room:
+            return None
         graph, fixed = torch.cuda.CUDAGraph(), tree_map_only(Tensor, Tensor.clone, arguments)
-        with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
-            output = self.function(*fixed)
+        try:
+            with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
+                output = self.function(*fixed)
+        except RuntimeError as error:
+            self._room = 0
+            reason = str(error).partition("\n")[0]
+            logging.getLogger(__name__).warning("Steps run eagerly, as they cannot be recorded as graphs (%s)", reason)
+            return None
+        self._room -= 1
         return _Recording(graph, _tensors(fixed), output)
 
 

@@ -15,7 +15,8 @@ class Update(torch.optim.Optimizer):
     """Wraps the recipe's optimiser. Lightning counts calls of `step`, whether or not they replay a graph.
 
     Attributes:
-        replayed: Whether the update runs as a CUDA graph, and gradients therefore keep their addresses.
+        replay: Whether graphs write the gradients, which must then keep their addresses.
+        replayed: Whether the update is a graph too, which the optimiser's class must allow.
         gradient_norm: The last step's, before clipping.
     """
 
@@ -23,7 +24,7 @@ class Update(torch.optim.Optimizer):
         self.weights: list[Tensor] = [parameter for parameter in parameters if parameter.requires_grad]
         super().__init__(self.weights, {})
         device, accepted = self.weights[0].device, inspect.signature(recipe.rule).parameters
-        self.recipe = recipe
+        self.recipe, self.replay = recipe, replay
         self.replayed = replay and {"fused", "capturable"} <= accepted.keys()
 
         settings: dict[str, Any] = {"lr": recipe.lr}
@@ -59,7 +60,7 @@ class Update(torch.optim.Optimizer):
         if self.recipe.clip:
             nn.utils.clip_grads_with_norm_(self.weights, self.recipe.clip, norm, foreach=True)
         self.rule.step()
-        self.rule.zero_grad(set_to_none=not self.replayed)
+        self.rule.zero_grad(set_to_none=not self.replay)
         return norm
 
     @torch.no_grad()

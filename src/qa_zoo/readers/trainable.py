@@ -50,7 +50,7 @@ class TrainableReader(Reader[Inputs]):
         self._compute_dtype = training_dtype(self.recipe.precision, self.device)
         self._update = Update(self.parameters(), self.recipe, replay=self._can_replay())
         self._add_gradients: Callable[[Inputs, Tensor], Tensor] = (
-            Replay(self._backpropagate) if self._update.replayed else self._backpropagate
+            Replay(self._backpropagate) if self._update.replay else self._backpropagate
         )
         return self._update
 
@@ -78,10 +78,10 @@ class TrainableReader(Reader[Inputs]):
     def _seed_step(self) -> None:
         """Make a step's randomness depend on its number alone, so that resuming needs no generator's state."""
         seed = np.random.SeedSequence([self.recipe.seed, self.global_rank, self.global_step]).generate_state(1)
-        on_gpu = self.device.type == "cuda"
-        (torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator).manual_seed(
-            int(seed[0])
-        )
+        if self.device.type == "cuda":
+            torch.cuda.default_generators[self.device.index].manual_seed(int(seed[0]))
+        else:  # `torch.manual_seed` covers every kind of device, but slowly.
+            (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(int(seed[0]))
 
     def _backpropagate(self, inputs: Inputs, weight: Tensor) -> Tensor:
         reduced = self._compute_dtype != torch.float32

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from qa_zoo.errors import InputError, QaZooError
 
 FORMAT = 1
-DESCRIPTION, PRETRAINED = "model.json", "pretrained"
+DESCRIPTION, WEIGHTS, PRETRAINED = "model.json", "weights.safetensors", "pretrained"
 _LEFTOVERS = (".lock", ".config.yaml.partial")  # all that a run leaves if it is killed as it starts
 
 
@@ -81,16 +81,18 @@ def published(config: dict[str, Any]) -> dict[str, Any]:
 def find_model(path: Path) -> Path:
     """Accept a run folder or its `model/`."""
     for folder in (path / "model", path):
-        if (folder / DESCRIPTION).is_file():
+        if (folder / DESCRIPTION).is_file() and any(folder.glob(f"**/{WEIGHTS}")):
             return folder
     if (path / "config.yaml").is_file():
         raise InputError(f"{path} has not saved a model yet. Continue it with resume={path}.")
-    raise InputError(f"{path} is not a run folder: it has no model/{DESCRIPTION}.")
+    raise InputError(f"{path} is not a run folder: it has no model/ with {DESCRIPTION} and {WEIGHTS}.")
 
 
 def with_stored_pretrained(folder: Path) -> dict[str, Any]:
     """Read a model's description, pointed at its own copy of any pretrained model so that nothing is fetched."""
     description = read_mapping(folder / DESCRIPTION)
+    if "members" in description:
+        raise InputError(f"{folder} holds an ensemble, where a single reader is needed. Give one of its members.")
     for group in ("model", "embedding"):
         if description[group].get("pretrained") is not None:
             description[group]["pretrained"] = str((folder / PRETRAINED).absolute())
@@ -197,8 +199,9 @@ class Run:
 
     def discard_if_untrained(self) -> None:
         """Remove a run that this process created and that never took a step, so that its name is free again."""
-        if not self.checkpoint.exists() and not self.model.exists():
-            shutil.rmtree(self.path / "wandb", ignore_errors=True)
+        if not self.checkpoint.exists() and not (self.model / WEIGHTS).exists():
+            for name in ("model", "wandb"):
+                shutil.rmtree(self.path / name, ignore_errors=True)
             for name in ("config.yaml", "status.json", *_LEFTOVERS):
                 (self.path / name).unlink(missing_ok=True)
             with suppress(OSError):  # Someone has put something else there.

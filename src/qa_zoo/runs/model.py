@@ -1,13 +1,17 @@
 """A reader from its config, and the `model/` folder: all that is needed to answer questions on another machine."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import safetensors.numpy
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
 from qa_zoo import options
+from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
@@ -18,6 +22,7 @@ from qa_zoo.runs.folder import (
     DESCRIPTION,
     FORMAT,
     PRETRAINED,
+    WEIGHTS,
     read_mapping,
     with_stored_pretrained,
     write_json,
@@ -25,7 +30,7 @@ from qa_zoo.runs.folder import (
 )
 from qa_zoo.tasks.base import Task
 
-VOCABULARY, WEIGHTS = "vocabulary.json", "weights.safetensors"
+VOCABULARY, SEEN = "vocabulary.json", "trained_on.safetensors"
 
 
 def _reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -52,40 +57,61 @@ def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     return reader
 
 
-def save_model(folder: Path, reader: Reader[Any], description: options.Node, **about_weights: float) -> None:
-    """Store a reader. The weights come last, so a folder that has them is complete.
+def save_outline(folder: Path, reader: Reader[Any], description: options.Node, seen: Seen) -> None:
+    """Store all of a model that training does not change.
 
     Args:
         folder: Where.
-        reader: With the weights to keep.
+        reader: Gives the vocabulary and any frozen pretrained model.
         description: The groups that `build_reader` needs, and anything else worth knowing.
-        about_weights: Figures that must never be out of step with the weights, and so share their file.
+        seen: What it is trained on.
     """
-    write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
     write_whole(folder / VOCABULARY, json.dumps({"words": reader.indexing.vocabulary.words}))
-    if not (folder / WEIGHTS).exists():  # A frozen model never changes.
-        for module in reader.modules():
-            if isinstance(module, Pretrained):
-                module.save(folder / PRETRAINED)
+    write_whole(folder / SEEN, safetensors.numpy.save({"hashes": seen.hashes}))
+    for module in reader.modules():
+        if isinstance(module, Pretrained) and not (folder / WEIGHTS).exists():
+            module.save(folder / PRETRAINED)
+    write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
+
+
+def save_weights(folder: Path, reader: Reader[Any], **about: float) -> None:
+    """Complete a stored model. Figures `about` the weights share their file, so that the two always agree."""
     weights = {name: tensor.detach().cpu().clone() for name, tensor in reader.state_dict().items()}
-    write_whole(folder / WEIGHTS, safetensors.torch.save(weights, {"about": json.dumps(about_weights)}))
+    write_whole(folder / WEIGHTS, safetensors.torch.save(weights, {"about": json.dumps(about)}))
 
 
 def about_weights(folder: Path) -> dict[str, Any]:
     """Read the figures that were saved with the weights; none if there are no weights yet."""
     if not (folder / WEIGHTS).exists():
         return {}
-    with safe_open(folder / WEIGHTS, "pt") as stored:
+    with _undamaged(folder), safe_open(folder / WEIGHTS, "pt") as stored:
         return json.loads(stored.metadata()["about"])
 
 
+def load_outline(folder: Path) -> Reader[Any]:
+    """Rebuild a stored reader on the CPU, without its weights, executing nothing from its files."""
+    with _undamaged(folder):
+        return build_reader(with_stored_pretrained(folder), Vocabulary(read_mapping(folder / VOCABULARY)["words"]))
+
+
 def load_reader(folder: Path) -> Reader[Any]:
-    """Rebuild a stored reader on the CPU, executing nothing from its files."""
-    try:
-        words = read_mapping(folder / VOCABULARY)["words"]
-        reader = build_reader(with_stored_pretrained(folder), Vocabulary(words))
+    """Rebuild a stored reader, ready to answer."""
+    reader = load_outline(folder)
+    with _undamaged(folder):
         reader.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    return reader.eval()
+
+
+def load_seen(folder: Path) -> Seen:
+    """Read what a stored model was trained on."""
+    with _undamaged(folder):
+        return Seen(safetensors.numpy.load_file(folder / SEEN)["hashes"])
+
+
+@contextmanager
+def _undamaged(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (AttributeError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"The model in {folder} is damaged ({type(error).__name__}: {reason}).") from error
-    return reader.eval()

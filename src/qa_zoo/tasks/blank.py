@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from qa_zoo.data.batches import Inputs
-from qa_zoo.data.cutting import split_at_blank
-from qa_zoo.data.example import Example, Passage
+from qa_zoo.data.cutting import with_question
+from qa_zoo.data.example import Example
 from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import BLANK, words
 from qa_zoo.data.vocabulary import BEGIN, END
-from qa_zoo.errors import InputError
 from qa_zoo.metrics.accuracy import Accuracy
 from qa_zoo.tasks.base import Task
 
@@ -24,16 +22,7 @@ class BlankTask(Task[Inputs]):
     scorer = Accuracy
 
     def pose(self, example: Example) -> Example:
-        if not example.context.strip():
-            raise InputError("The passage is empty.")
-        if not example.question.strip():
-            if words(example.context).count(BLANK) != 1:
-                raise InputError(f"Give a question, or mark the one missing word of the passage with {BLANK}.")
-            context, question = split_at_blank(example.context)
-            example = replace(example, question=question, passages=(Passage(context or question),))
-        if words(example.question).count(BLANK) > 1:
-            raise InputError(f"The question has more than one {BLANK}. Ask for one blank at a time.")
-        return example
+        return with_question(example, f"Question {example.id}")
 
 
 class CandidateTask(BlankTask[Inputs]):

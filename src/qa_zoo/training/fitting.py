@@ -29,13 +29,12 @@ from qa_zoo.training.settings import TrainerSettings
 def fit(
     reader: TrainableReader[Any],
     data: QaDataModule,
-    description: dict[str, Any],
     config: Config,
     settings: TrainerSettings,
     run: Run,
     loggers: list[Logger],
 ) -> tuple[dict[str, float], Evaluation | None]:
-    """Train until a limit is reached, leaving the best model in the run's folder.
+    """Train until a limit is reached, leaving the best weights in the run's folder.
 
     Returns:
         The steps and time spent, and the best model's validation unless that took place in an earlier sitting.
@@ -43,7 +42,7 @@ def fit(
     per_epoch = len(data.sampler())
     interval = settings.steps_between_validations(per_epoch)
     meter = Meter(settings.seconds, settings.log_every_n_steps)
-    best = KeepBest(run.model, description, interval * (settings.patience or float("inf")))
+    best = KeepBest(run.model, interval * (settings.patience or float("inf")))
     latest = KeepLatest(run, meter, 60 * settings.checkpoint_minutes, per_epoch)
     with _quiet_lightning():
         trainer = Trainer(

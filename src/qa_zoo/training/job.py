@@ -1,31 +1,32 @@
 """One job in this process, from a settled config to a scored run."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import torch
-from pydantic import NonNegativeInt
+from pydantic import Field
 from pytorch_lightning.loggers import Logger
 
 from qa_zoo import options
 from qa_zoo.config.groups import Config
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.inference.model import load_model
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.layers.recurrence import set_backend
+from qa_zoo.layers.recurrence import Backend, set_backend
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.folder import Run
-from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_model
+from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.terminal import console
 from qa_zoo.training.fitting import fit
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
 from qa_zoo.training.settings import TrainerSettings, is_first_process
-from qa_zoo.training.start import describe, starting_reader
+from qa_zoo.training.start import describe, fresh_start, resumed_start
 from qa_zoo.training.tracking import Tracker
 
 _UNTRAINED = {"steps": 0, "seconds": 0.0, "examples_per_second": 0.0}
@@ -35,7 +36,12 @@ class Job:
     """Checks the options when made, before any data is read; `run` does the work."""
 
     def __init__(
-        self, config: Config, folder: Run, seed: NonNegativeInt, backend: Literal["tuned", "stock"], score_test: bool
+        self,
+        config: Config,
+        folder: Run,
+        seed: Annotated[int, Field(ge=0, lt=2**32)],
+        backend: Backend,
+        score_test: bool,
     ) -> None:
         self.config, self.folder = config, folder
         self.seed, self.backend, self.score_test = seed, backend, score_test
@@ -62,25 +68,30 @@ class Job:
             self._score_as_it_is()
 
     def _train(self) -> None:
-        build_reader(self.config, Vocabulary())  # A wrong size should not wait for the data to be prepared.
+        resuming = self.folder.checkpoint.exists()
+        if not resuming:
+            build_reader(self.config, Vocabulary())  # A wrong size should not wait for the data to be prepared.
         data = self._prepare()
-        reader, description = starting_reader(self.config, data.train)
+        start = resumed_start(self.config, self.folder.model) if resuming else fresh_start(self.config, data.train)
+        reader = start.reader
         reader.recipe, data.indexing = self.recipe, reader.indexing
-        set_backend(reader, tuned=self.backend == "tuned")
-        splits = self._splits_to_score(description["trained_on"])
-        if "validation" not in splits:
-            raise InputError("The model would be validated on examples that it was trained on. Hold others out.")
+        set_backend(reader, self.backend)
+        if "validation" not in (splits := self._splits_to_score(start.seen)):
+            raise InputError(" ".join(note for note in self.notes if note.startswith("validation: not scored")))
+        if is_first_process():
+            save_outline(self.folder.model, *start)
         with self._session() as loggers:
-            effort, validated = fit(reader, data, description, self.config, self.settings, self.folder, loggers)
+            effort, validated = fit(reader, data, self.config, self.settings, self.folder, loggers)
             if is_first_process():
                 self._finish(splits, effort, {"validation": validated} if validated else {})
 
     def _score_as_it_is(self) -> None:
         torch.manual_seed(self.seed)
         reader = build_reader(self.config, Vocabulary())
-        if not (splits := self._splits_to_score([])):
+        if not (splits := self._splits_to_score(Seen())):
             raise InputError(" ".join(self.notes))
-        save_model(self.folder.model, reader, describe(self.config, []))
+        save_outline(self.folder.model, reader, describe(self.config), Seen())
+        save_weights(self.folder.model, reader)
         with self._session():
             self._finish(splits, _UNTRAINED, {})
 
@@ -112,11 +123,11 @@ class Job:
             console.print(f"Training {name} on {count:,} examples of {self.corpus.source.title}")
         return data
 
-    def _splits_to_score(self, trained_on: list[str]) -> list[str]:
+    def _splits_to_score(self, seen: Seen) -> list[str]:
         """Prepare them now, so that a bad test file does not surface only after training."""
         splits = []
         for split in ("validation", "test") if self.score_test else ("validation",):
-            usable, notes = scorable(self.corpus, split, self.task, trained_on)
+            usable, notes = scorable(self.corpus, split, self.task, seen)
             splits += [split] * usable
             self.notes += notes
         self.notes += ["test: not scored, as score_test is false."] * (not self.score_test)
@@ -124,7 +135,7 @@ class Job:
 
     def _finish(self, splits: list[str], effort: dict[str, Any], known: dict[str, Evaluation]) -> None:
         """Score the model as it was saved."""
-        model = load_model(self.folder.path, self.device)
+        model = load_model(self.folder.path, self.device, self.backend)
         evaluations = {split: known.get(split) or evaluate(model, self.corpus, split) for split in splits}
         write_results(self.folder, self.corpus, self.task, evaluations, effort, self.notes)
         self.tracker.report(self.folder, evaluations[splits[0]])

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -36,19 +36,25 @@ def from_overrides(overrides: Sequence[str]) -> Run:
         if "run_dir" in given and Path(str(given["run_dir"].value())).resolve() != run.path.resolve():
             raise InputError(f"resume= continues in {run.path}. Leave run_dir out, or use init_from={run.path}.")
         return _execute(settle_resumed(run, overrides), run, trusted=[])
-    return start(settle_new(compose(overrides), given))
+    return start(compose(overrides), given)
 
 
-def start(config: Config, *, keep_refused: bool = False) -> Run:
+def start(composed: Config, given: Collection[str], *, keep_refused: bool = False) -> Run:
     """Make a folder for a new run, and carry it out.
 
     Args:
-        config: A settled config, from the user's own files and command line.
+        composed: From the user's own files and command line.
+        given: The keys that the command line set.
         keep_refused: Whether to keep the folder of a run whose input was refused, as a sweep does to list it.
     """
-    path = config["run_dir"] or Path("runs", fresh_name(config["model"]["name"], config["data"]["name"]))
+    path = composed["run_dir"] or Path("runs", fresh_name(composed["model"]["name"], composed["data"]["name"]))
     run = Run(Path(str(path)).expanduser())
-    config = config | {"run_dir": str(run.path)}
+    try:
+        config = settle_new(composed, given) | {"run_dir": str(run.path)}
+    except InputError as error:
+        if keep_refused and is_first_process():
+            record_failure(Run.create(run.path, composed), error)
+        raise
     requeued = int(os.environ.get("SLURM_RESTART_COUNT", "0")) or int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"))
     if requeued and (run.path / "config.yaml").exists() and run.config() == config:
         return _execute(config, run, target_modules(config))

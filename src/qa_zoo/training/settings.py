@@ -4,9 +4,9 @@ import os
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from qa_zoo.errors import InputError
 
@@ -27,7 +27,7 @@ class TrainerSettings:
     """See `conf/trainer/auto.yaml`."""
 
     accelerator: Literal["auto", "cpu", "cuda", "gpu", "mps"]
-    devices: PositiveInt | list[int] | Literal["auto", -1]
+    devices: PositiveInt | Annotated[list[NonNegativeInt], Field(min_length=1)] | Literal["auto", -1]
     num_nodes: PositiveInt
     strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
     precision: Literal["auto", "bf16-mixed", "bf16", "32-true", 32]

@@ -1,13 +1,14 @@
 """The reader as it stands before the first step."""
 
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from pydantic import NonNegativeInt
 
 from qa_zoo import options
 from qa_zoo.config.groups import Config
+from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
 from qa_zoo.data.vectors import locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
@@ -15,25 +16,38 @@ from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
-from qa_zoo.runs.model import build_reader, load_reader
+from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen
 
 _DESCRIBED = ("model", "embedding", "task", "data", "published")
 
 
-def describe(config: Config, trained_on: list[str]) -> dict[str, Any]:
-    """Give what `model.json` says of a reader."""
-    return {group: config[group] for group in _DESCRIBED} | {"trained_on": trained_on}
+class Start(NamedTuple):
+    """A reader, what `model.json` says of it, and what it is trained on."""
+
+    reader: TrainableReader[Any]
+    description: dict[str, Any]
+    seen: Seen
 
 
-def starting_reader(config: Config, train: Table) -> tuple[TrainableReader[Any], dict[str, Any]]:
-    """Build the reader, from word vectors or another run's weights if the config says so, and describe it."""
-    description, embedding = describe(config, [train.digest]), config["embedding"]
+def describe(config: Config) -> dict[str, Any]:
+    """Pick what `model.json` says of a reader."""
+    return {group: config[group] for group in _DESCRIBED}
+
+
+def resumed_start(config: Config, folder: Path) -> Start:
+    """Rebuild a run's reader from its own folder: its word vectors' file or its parent run may be long gone."""
+    description = read_mapping(folder / DESCRIPTION) | {"data": config["data"]}
+    return Start(cast(TrainableReader[Any], load_outline(folder)), description, load_seen(folder))
+
+
+def fresh_start(config: Config, train: Table) -> Start:
+    """Build the reader, from word vectors or another run's weights if the config says so."""
+    description, embedding, seen = describe(config), config["embedding"], Seen.of(train)
     earlier, known = None, Vocabulary()
     if config["init_from"]:
         folder = find_model(Path(config["init_from"]))
-        earlier = load_reader(folder)
+        earlier, seen = load_reader(folder), seen | load_seen(folder)
         known = earlier.indexing.vocabulary
-        description["trained_on"] += read_mapping(folder / DESCRIPTION)["trained_on"]
     vocabulary = options.call(_vocabulary, "embedding", {"vocabulary_size": embedding["vocabulary_size"]}, known, train)
 
     vectors = {}
@@ -47,7 +61,7 @@ def starting_reader(config: Config, train: Table) -> tuple[TrainableReader[Any],
         reader.embedder.load_vectors(vectors)
     if earlier is not None:
         _inherit(reader, earlier, config["init_from"])
-    return reader, description
+    return Start(reader, description, seen)
 
 
 def _vocabulary(known: Vocabulary, train: Table, vocabulary_size: NonNegativeInt) -> Vocabulary:

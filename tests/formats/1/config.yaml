@@ -15,6 +15,7 @@ data:
   train_size: 16
   evaluation_size: 4
   seed: 0
+recipe: null
 task: {}
 published:
   lambada:

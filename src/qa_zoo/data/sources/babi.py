@@ -34,6 +34,7 @@ class Babi(PublishedSource):
     supporting_only: bool = False
 
     folder = "babi"
+    repeats_itself = True
 
     @property
     def title(self) -> str:

@@ -30,6 +30,11 @@ class Source(ABC):
         """Whether its answers mostly stand in their passages."""
         return True
 
+    @property
+    def repeats_itself(self) -> bool:
+        """Whether it is generated from so few parts that held-out examples recur in training by chance."""
+        return False
+
     def has(self, split: str) -> bool:
         """Tell whether the data set is meant to have a split."""
         return True

@@ -113,7 +113,9 @@ class PublishedSource(Source):
         return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
 
     def _missing(self, split: str) -> MissingSplitError:
+        is_one_split = self._local is not None and self._local.is_file() and not files.is_archive(self._local)
+        lack = f"is read as the {self.file_split} split alone, not as the" if is_one_split else "holds no"
         return MissingSplitError(
-            f"{self._local} holds no {split} split of {self.title}. Give a folder or archive with the release's "
+            f"{self._local} {lack} {split} split of {self.title}. Give a folder or archive with the release's "
             f"{self.release(split)}, or with the hub's {split}.parquet or {split}.jsonl."
         )

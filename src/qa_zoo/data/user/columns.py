@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from string import ascii_lowercase
 from typing import Any, Literal
 
@@ -26,12 +27,18 @@ _NAMES: dict[Role, tuple[str, str]] = {
     "answer_start": ("answer_start", ""),
     "candidates": ("candidates options choices", "answer_options answer_choices"),
 }
-_ONE_CANDIDATE = re.compile(r"(option|choice|candidate)_?([a-z]|\d+)|[a-h]")
+_ONE_CANDIDATE = re.compile(r"(option|choice|candidate|answer|ending)_?([a-z]|\d+)|[a-h]")
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _BLANKS = re.compile(r"\bXXXXX\b|@placeholder\b")
 
 
 def _normal(name: object) -> str:
     return "_".join(re.findall(r"[^\W_]+", str(name).casefold()))
+
+
+def _order(label: object) -> tuple[int, str]:
+    """Put A before B, and 2 before 10."""
+    return len(_normal(label)), _normal(label)
 
 
 @dataclass
@@ -40,10 +47,12 @@ class Columns:
 
     Attributes:
         named: The column for each role that the user has named.
+        usual: More names to look for, before our own.
         first_number: What a numeric answer calls the first candidate, if answers are numbers of candidates.
     """
 
     named: Mapping[Role, str | None] = field(default_factory=dict)
+    usual: Mapping[Role, str | None] = field(default_factory=dict)
     first_number: int | None = None
 
     def __post_init__(self) -> None:
@@ -51,8 +60,15 @@ class Columns:
 
     def names_passage(self, header: Iterable[str]) -> bool:
         """Tell whether some cells could be a table's header."""
-        wanted = {_normal(self.named["passage"])} if self.named.get("passage") else " ".join(_NAMES["passage"]).split()
+        wanted = set().union(*self._tiers("passage"))
         return any(_normal(cell) in wanted for cell in header if len(cell) < 100)
+
+    def _tiers(self, role: Role) -> list[set[str]]:
+        """List the names that a role may go by, in order of preference."""
+        if given := self.named.get(role):
+            return [{_normal(given)}]
+        taken = {_normal(name) for name in self.named.values() if name}
+        return [set(tier.split()) - taken for tier in (_normal(self.usual.get(role) or ""), *_NAMES[role])]
 
     def roles(self, row: Row) -> dict[Role, list[str]]:
         """Assign a row's columns to roles. Only the candidates may have several."""
@@ -63,9 +79,8 @@ class Columns:
     def _assign(self, names: tuple[str, ...], label: str) -> dict[Role, list[str]]:
         taken = {_normal(name) for name in self.named.values() if name}
         roles: dict[Role, list[str]] = {}
-        for role, tiers in _NAMES.items():
-            given = self.named.get(role)
-            wanted = [{_normal(given)}] if given else [set(tier.split()) - taken for tier in tiers]
+        for role in _NAMES:
+            given, wanted = self.named.get(role), self._tiers(role)
             found = next(filter(None, ([name for name in names if _normal(name) in tier] for tier in wanted)), [])
             found = [given] if given in found else found
             if len(found) > 1:
@@ -76,7 +91,7 @@ class Columns:
                 raise self.no_column(role, names, label)
         single = [name for name in names if _ONE_CANDIDATE.fullmatch(_normal(name)) and _normal(name) not in taken]
         if "candidates" not in roles and len(single) > 1:
-            roles["candidates"] = sorted(single, key=lambda name: (len(_normal(name)), _normal(name)))
+            roles["candidates"] = sorted(single, key=_order)
         return roles
 
     def no_column(self, role: Role, names: Iterable[str], label: str) -> InputError:
@@ -92,9 +107,9 @@ class Columns:
         passages = _passages(cell["passage"], roles["passage"][0], row.label)
         question = _BLANKS.sub(BLANK, _text(cell.get("question"), row.label).strip())
         if not question and BLANK not in " ".join(passage.text for passage in passages):
-            if "question" not in roles:
+            if "question" not in roles and len(row.values) > 1:
                 raise self.no_column("question", row.values, row.label)
-            raise InputError(f"{row.label}: the question is empty, and the passage has no {BLANK}.")
+            raise InputError(f"{row.label}: there is no question, and the passage has no {BLANK}.")
 
         several = [row.values[name] for name in roles.get("candidates", [])]
         listed = [
@@ -105,6 +120,9 @@ class Columns:
             if "answer" not in roles:
                 raise self.no_column("answer", row.values, row.label)
             given = _answers(cell["answer"], cell.get("answer_start"), row.label)
+            if self.first_number is not None and not any(listed):
+                raise self.no_column("candidates", row.values, row.label)
+            tally.update(["questions have no answer"] * (not given))
             answers = tuple(
                 Answer(self._choice(text, listed, row.label)) if any(listed) else _placed(text, start, passages, tally)
                 for text, start in given
@@ -114,17 +132,22 @@ class Columns:
 
     def _choice(self, answer: str, candidates: list[str], label: str) -> str:
         """Find the candidate that an answer spells out, letters or numbers."""
+        lettered = ascii_lowercase.find(answer.lower()) if len(answer) == 1 else -1
         if self.first_number is not None and answer.isdecimal():
             place = int(answer) - self.first_number
         elif words(answer) in (spelt := list(map(words, candidates))):
-            place = spelt.index(words(answer))
+            place = candidates.index(answer) if answer in candidates else spelt.index(words(answer))
+            if answer not in candidates and lettered in range(len(candidates)) and lettered != place:
+                raise InputError(
+                    f"{label}: '{answer}' could be a candidate's letter or its text. Write the text exactly."
+                )
         elif answer.isdecimal():
             raise InputError(
                 f"{label}: the answer {answer} is none of the candidates. If it is a candidate's number, say what the "
                 "first one's is with data.first_number=0 or 1."
             )
         else:
-            place = ascii_lowercase.find(answer.lower()) if len(answer) == 1 else -1
+            place = lettered
         if not (0 <= place < len(candidates) and candidates[place]):
             raise InputError(f"{label}: the answer '{answer}' is none of the candidates {candidates}.")
         return candidates[place]
@@ -141,11 +164,11 @@ def _text(value: Any, label: str) -> str:
 def _unpacked(value: Any) -> Any:
     """Recover a list or an object that was written into a cell as JSON or as Python prints it."""
     if isinstance(value, str) and re.match(r"\s*(\[\s*['\"\]\d{]|\{\s*['\"])", value):
+        if re.fullmatch(rf"\[(\s*{_QUOTED})+\s*\]", value := value.strip()):  # NumPy leaves the commas out.
+            value = f"[{', '.join(re.findall(_QUOTED, value))}]"
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, RecursionError):
-                return parse(
-                    re.sub(r"(?<=['\"])\s+(?=['\"])", ", ", value.strip()) if "," not in value else value.strip()
-                )
+                return parse(value)
     return value
 
 
@@ -159,7 +182,9 @@ def _passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
 def _candidates(value: Any) -> list[Any]:
     value = _unpacked(value)
     if isinstance(value, Mapping):
-        value = value.get("text", list(value.values()))
+        is_paired = isinstance(value.get("text"), list)  # as in {"label": ["A", "B"], "text": [...]}
+        pairs = zip(value.get("label") or count(), value["text"], strict=False) if is_paired else value.items()
+        value = [text for _, text in sorted(pairs, key=lambda pair: _order(pair[0]))]
     if isinstance(value, str):
         return value.split(next((mark for mark in "|\n;," if mark in value), "|"))
     return value if isinstance(value, list) else [value]

@@ -4,39 +4,30 @@ import csv
 import json
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
-from qa_zoo.data import files, rows
+from qa_zoo.data import rows
 from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Row
 from qa_zoo.data.user.columns import Columns
+from qa_zoo.data.user.discovery import SUFFIXES, Selection
 from qa_zoo.errors import InputError
-
-SUFFIXES = "json|jsonl|ndjson|csv|tsv|tab|parquet|txt|md"
 
 _SEPARATORS = ",\t;|"
 _TITLE_LINES = 50
 _LONGEST_CELL = 1 << 24
 
 
-def read(path: Path, columns: Columns, *, by_line: bool = False) -> Iterator[Row]:
-    """Yield the rows of a file, or of all files in a folder or archive.
+def read(selection: Selection, columns: Columns, *, by_line: bool = False) -> Iterator[Row]:
+    """Yield the rows of some files.
 
     Plain text is one row, or with `by_line` one for each line, unless it turns out to be a table.
     """
-    pattern = rf"\.({SUFFIXES})$"
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    found = False
-    for member in chain.from_iterable(
-        files.members(p, pattern) for p in (files.Listing(path, pattern) if path.is_dir() else [path])
-    ):
-        for row in _rows(member, columns, by_line):
-            found = True
-            yield row
-    if not found:
-        raise InputError(f"{path} holds no questions.")
+    found = chain.from_iterable(_rows(member, columns, by_line) for member in selection.members())
+    if (first := next(found, None)) is None:
+        raise InputError(f"{selection.root} holds no questions.")
+    yield first
+    yield from found
 
 
 def _rows(member: Member, columns: Columns, by_line: bool) -> Iterator[Row]:
@@ -70,8 +61,10 @@ def _json(member: Member) -> Iterator[Row]:
     """Read one document or one to a line, whatever the suffix promises."""
     opening = [line.strip() for _, line in islice(member.lines(), 2)]
     member.stream.seek(0)
-    if len(opening) != 1 and all(line[0] == "{" and line[-1] not in "{[," for line in opening[:1]):
-        yield from rows.json_lines(member)
+    if len(opening) == 2 and all(line.startswith("{") for line in opening) and not opening[0].endswith((",", "[", "{")):
+        yield from (Row(record, row.label) for row in rows.json_lines(member) for record in _records([row.values]))
+        return
+    if not opening:
         return
     with member.text() as text:
         content = text.read()
@@ -122,12 +115,15 @@ def _find_header(member: Member, columns: Columns, fewest: int) -> tuple[int, st
 
 def _table(member: Member, skip: int, separator: str) -> Iterator[Row]:
     csv.field_size_limit(_LONGEST_CELL)
-    quoting = csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_MINIMAL
     if separator == "\t":  # Programs write tab-separated files without quoting; spreadsheets write them with it.
-        try:
-            sum(1 for _ in _cells(member, skip, separator, quoting))
+        try:  # A cell with both a tab and a line break is several rows, caught between two stray quotes.
+            is_raw = any(
+                "\t" in c and "\n" in c for _, cells in _cells(member, skip, separator, quoting) for c in cells
+            )
         except InputError:
-            quoting = csv.QUOTE_NONE
+            is_raw = True
+        quoting = csv.QUOTE_NONE if is_raw else quoting
         member.stream.seek(0)
     lines = _cells(member, skip, separator, quoting)
     _, header = next(lines)

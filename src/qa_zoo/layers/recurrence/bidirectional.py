@@ -1,7 +1,7 @@
 """The recurrent layers that readers use, and the choice of back end behind them."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from jaxtyping import Float, Int
@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from qa_zoo.layers.recurrence.scan import Kernels, scan
 from qa_zoo.layers.recurrence.stock import packed
+
+Backend = Literal["tuned", "stock"]
 
 
 class Encoded(NamedTuple):
@@ -74,8 +76,8 @@ class BiGRU(Recurrence):
         return None
 
 
-def set_backend(module: nn.Module, *, tuned: bool) -> None:
+def set_backend(module: nn.Module, backend: Backend) -> None:
     """Switch every recurrent layer in `module` between the kernels and the stock layer."""
     for layer in module.modules():
         if isinstance(layer, Recurrence):
-            layer.tuned = tuned
+            layer.tuned = backend == "tuned"

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_zoo.data.tokens import pieces
+from qa_zoo.errors import InputError
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.tasks.completion import CompletionTask, Prompt
@@ -24,6 +25,10 @@ class LanguageModelReader(Reader[list[Prompt]]):
     def __init__(self, pretrained: str) -> None:
         super().__init__()
         self.pretrained = Pretrained(pretrained, "AutoModelForCausalLM")
+        if self.pretrained.model(torch.zeros(1, 1, dtype=torch.long), use_cache=True).get("cache") is None:
+            raise InputError(
+                f"{pretrained} is not a causal language model. An encoder serves as embedding=transformer."
+            )
 
     def infer(self, batch: list[Prompt]) -> list[dict[str, float]]:
         free = [prompt for prompt in batch if not prompt.candidates]

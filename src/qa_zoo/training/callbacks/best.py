@@ -5,13 +5,13 @@ from typing import Any
 
 from pytorch_lightning import Callback, Trainer
 
-from qa_zoo.runs.model import about_weights, save_model
+from qa_zoo.runs.model import about_weights, save_weights
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.training.callbacks.meter import log
 
 
 class KeepBest(Callback):
-    """Saves the model after each validation that is no worse than any before, and stops when they cease to improve.
+    """Saves the weights after each validation that is no worse than any before, and stops when they cease to improve.
 
     The best score lives in the weights' own file, so the two agree after a crash at any moment.
 
@@ -20,8 +20,8 @@ class KeepBest(Callback):
         evaluation: Their validation, if it took place in this process.
     """
 
-    def __init__(self, folder: Path, description: dict[str, Any], patience_in_steps: float) -> None:
-        self.folder, self.description, self.patience_in_steps = folder, description, patience_in_steps
+    def __init__(self, folder: Path, patience_in_steps: float) -> None:
+        self.folder, self.patience_in_steps = folder, patience_in_steps
         self.best: dict[str, float] = {}
         self.evaluation: Evaluation | None = None
 
@@ -44,7 +44,7 @@ class KeepBest(Callback):
                 "first_reached": step if gain else self.best["first_reached"],
             }
             if trainer.is_global_zero:
-                save_model(self.folder, reader, self.description, **self.best)
+                save_weights(self.folder, reader, **self.best)
         self._check_patience(trainer)
 
     def _check_patience(self, trainer: Trainer) -> None:

@@ -1,0 +1,29 @@
+"""Questions out of the user's plain text."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from qa_zoo.data import cutting
+from qa_zoo.data.example import Example
+from qa_zoo.data.tokens import BLANK, count_words, offsets, sentence_starts, words
+from qa_zoo.errors import InputError
+
+_STRETCHES, _SHORTEST, _LONGEST = 20, 300, 5000
+_TOKENS_FOR_A_BLANK = 200  # Prose has a stray blank at most; with more, the text is meant as questions.
+
+
+def stretches(texts: Callable[[], Iterator[str]], label: str) -> Iterator[tuple[str, Iterator[Example]]]:
+    """Divide texts into stretches of whole sentences, and cut each by itself, since neighbouring questions overlap."""
+    counts = count_words(texts())
+    if counts[BLANK] * _TOKENS_FOR_A_BLANK > counts.total():
+        raise InputError(f"{label} marks blanks with {BLANK}, but has no answers. Save it as a table that has them.")
+    common, number = cutting.commonest(counts), 0
+    for text in filter(str.strip, texts()):
+        tokens, spans = words(text), offsets(text)
+        size, starts = min(max(len(tokens) // _STRETCHES, _SHORTEST), _LONGEST), [0]
+        for start in sentence_starts(tokens):
+            if start - starts[-1] >= size:
+                starts.append(start)
+        for start, end in pairwise([*starts, len(tokens)]):
+            stretch, number = text[spans[start, 0] : spans[end - 1, 1]], number + 1
+            yield stretch, cutting.cut(stretch, words(stretch), str(number), "clause_ends", common)
