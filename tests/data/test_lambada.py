@@ -9,7 +9,7 @@ import pytest
 from qa_zoo.data import cutting
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.sources.lambada import Lambada, LambadaOpenAI
-from qa_zoo.data.tokens import words
+from qa_zoo.data.tokens import Document
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.tasks.cloze import ClozeTask
 from tests.helpers import read, write, write_rows
@@ -28,7 +28,7 @@ NOVELS = [novel("tamsin"), novel("bruno"), novel("leaky", f"{TEST} .")]
 
 
 def cut(text, rule="clause_ends", common=("the",)):
-    return list(cutting.cut(text, words(text), "n", rule, common))
+    return list(cutting.cut(Document(text), "n", rule, common))
 
 
 @pytest.fixture

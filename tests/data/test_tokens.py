@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_zoo.data.example import Answer, Example, Fact, Passage, Prediction, Span
-from qa_zoo.data.tokens import offsets, pieces, sentence_starts, words
+from qa_zoo.data.tokens import Document, offsets, pieces, sentence_starts, words
 
 TEXT = st.text() | st.text("ab n't'\"’().-_ \n\xa0\u0301北3,")
 
@@ -13,6 +13,8 @@ def test_tokens_are_the_text_but_for_its_white_space(text):
     assert [text[start:end] for start, end in offsets(text)] == pieces(text)
     assert "".join(pieces(text)) == "".join(text.split())
     assert len(words(text)) == len(pieces(text))
+    document = Document(f"{text} {text}")
+    assert (document.words, document.spans.tolist()) == (2 * words(text), offsets(document.text).tolist())
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, count, pairwise
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.tokens import BLANK, is_punctuation, offsets, sentence_starts, words
+from qa_zoo.data.tokens import BLANK, Document, is_punctuation, offsets, sentence_starts, words
 from qa_zoo.errors import InputError
 
 Rule = Literal["clause_ends", "chu"]
@@ -55,28 +55,30 @@ class Endings:
 
     def __init__(self, passages: Iterable[str]) -> None:
         self._endings = {tuple(words(passage)[-_ENDING:]) for passage in passages}
-        self._last_pairs = {ending[-2:] for ending in self._endings}
+        self._last = [{ending[place] for ending in self._endings if len(ending) >= -place} for place in (-2, -1)]
+        self._pairs = {ending[-2:] for ending in self._endings}
         self._sizes = set(map(len, self._endings))
 
-    def occur_in(self, tokens: list[str]) -> bool:
+    def occur_in(self, document: Document) -> bool:
         """Tell whether a text holds any of them."""
-        ends = compress(count(2), map(self._last_pairs.__contains__, pairwise(tokens)))
-        return any(tuple(tokens[end - size : end]) in self._endings for end in ends for size in self._sizes)
+        tokens, (second_last, last) = document.words, (document.where(some.__contains__) for some in self._last)
+        ends = (np.flatnonzero(second_last[:-1] & last[1:]) + 2).tolist()
+        likely = (end for end in ends if (tokens[end - 2], tokens[end - 1]) in self._pairs)
+        return any(tuple(tokens[end - size : end]) in self._endings for end in likely for size in self._sizes)
 
 
-def cut(text: str, tokens: list[str], name: str, rule: Rule, common: Collection[str]) -> Iterator[Example]:
+def cut(document: Document, name: str, rule: Rule, common: Collection[str]) -> Iterator[Example]:
     """Make a question of each word that the rule picks and that the preceding sentences contain.
 
     Args:
-        text: A whole novel, say.
-        tokens: Its `words`.
+        document: A whole novel, say.
         name: What the ids start with.
         rule: `clause_ends` picks any word from a sentence's seventh token on that punctuation follows and that is
             not `common`. `chu` (Chu et al. 2017) picks the last word of each sentence of over ten tokens.
         common: The corpus's commonest words.
     """
-    spans, starts = offsets(text), np.array(sentence_starts(tokens))
-    punctuation = np.fromiter(map(is_punctuation, tokens), bool, len(tokens))
+    text, tokens, spans = document.text, document.words, document.spans
+    starts, punctuation = np.array(sentence_starts(tokens)), document.where(is_punctuation)
 
     targets = np.flatnonzero(~punctuation[:-1] & punctuation[1:])
     sentence = starts.searchsorted(targets, "right") - 1

@@ -5,7 +5,7 @@ GloVe use. Tokens cover every character but white space, so offsets into the ori
 """
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain, compress, count, pairwise
 from typing import TypeVar
@@ -106,10 +106,38 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 
 def offsets(text: str) -> NDArray[np.int64]:
     """Give each token's start and end in `text`, as `[tokens, 2]`."""
-    lengths = np.fromiter(map(len, pieces(text)), np.int64)
+    return _spans(text, np.fromiter(map(len, pieces(text)), np.int64))
+
+
+def _spans(text: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
     starts = np.flatnonzero(~np.strings.isspace(characters))[lengths.cumsum() - lengths]
     return np.stack([starts, starts + lengths], 1)
+
+
+class Document:
+    """A long text, tokenised in one pass: whatever else is asked is worked out once for each distinct chunk.
+
+    Attributes:
+        text: As given.
+        words: As `words` gives them.
+        spans: As `offsets` gives them.
+    """
+
+    def __init__(self, text: str) -> None:
+        distinct: defaultdict[str, int] = defaultdict(count().__next__)
+        chunks = np.fromiter(map(distinct.__getitem__, text.split()), np.int64)
+        sizes = np.fromiter(map(len, map(_chunk_words, distinct)), np.int64)
+        ends = sizes[chunks].cumsum()
+        self._kinds = np.repeat(sizes.cumsum()[chunks] - ends, sizes[chunks]) + np.arange(sizes[chunks].sum())
+        self._distinct = words(once := " ".join(distinct))
+        self.text = text
+        self.words: list[str] = np.array(self._distinct, object)[self._kinds].tolist()
+        self.spans = _spans(text, np.fromiter(map(len, pieces(once)), np.int64)[self._kinds])
+
+    def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """Test each token's word."""
+        return np.fromiter(map(holds, self._distinct), bool)[self._kinds]
 
 
 def plain(word: str) -> str:

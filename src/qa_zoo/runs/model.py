@@ -69,7 +69,7 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
     write_whole(folder / VOCABULARY, json.dumps({"words": reader.indexing.vocabulary.words}))
     write_whole(folder / SEEN, safetensors.numpy.save({"hashes": seen.hashes}))
     for module in reader.modules():
-        if isinstance(module, Pretrained) and not (folder / WEIGHTS).exists():
+        if isinstance(module, Pretrained) and not (folder / DESCRIPTION).exists():  # Once there, it is in use.
             module.save(folder / PRETRAINED)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
 

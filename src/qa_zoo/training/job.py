@@ -116,7 +116,7 @@ class Job:
                 f"train: left out {unusable:,} of {len(data.train):,} examples as out of the reader's reach."
             )
         if is_first_process():
-            if self.folder.checkpoint.exists() and self.folder.status().get("data", digests) != digests:
+            if self.folder.model.exists() and self.folder.status().get("data", digests) != digests:
                 raise InputError(f"The data has changed since {self.folder.path} began. Use init_from= to go on.")
             self.folder.record(data=digests)
             name, count = self.config["model"]["name"], len(data.train.trainable)

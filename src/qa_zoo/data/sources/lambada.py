@@ -17,7 +17,7 @@ from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Hub, Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.tokens import BLANK, count_words, offsets, words
+from qa_zoo.data.tokens import BLANK, Document, count_words, offsets, words
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import track
 
@@ -111,14 +111,14 @@ class Lambada(PublishedSource):
         for row in track(self.rows("train"), "Cutting questions from novels"):
             tally["novels"] += 1
             text = " ".join(row.text("text").split())  # The release has line breaks; the hub's copy may not.
-            name, tokens = xxhash.xxh3_64_hexdigest(text.encode()), words(text)
+            name, novel = xxhash.xxh3_64_hexdigest(text.encode()), Document(text)
             if name in seen:
                 tally["novels dropped as copies of others"] += 1
-            elif endings.occur_in(tokens):
+            elif endings.occur_in(novel):
                 tally["novels dropped for holding an evaluation passage"] += 1
             else:
                 seen.add(name)
-                yield from cutting.cut(text, tokens, name, self.rule, common)
+                yield from cutting.cut(novel, name, self.rule, common)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from qa_zoo.data import cutting
 from qa_zoo.data.example import Example
-from qa_zoo.data.tokens import BLANK, count_words, offsets, sentence_starts, words
+from qa_zoo.data.tokens import BLANK, Document, count_words, sentence_starts
 from qa_zoo.errors import InputError
 
 _STRETCHES, _SHORTEST, _LONGEST = 20, 300, 5000
@@ -19,11 +19,12 @@ def stretches(texts: Callable[[], Iterator[str]], label: str) -> Iterator[tuple[
         raise InputError(f"{label} marks blanks with {BLANK}, but has no answers. Save it as a table that has them.")
     common, number = cutting.commonest(counts), 0
     for text in filter(str.strip, texts()):
-        tokens, spans = words(text), offsets(text)
+        document = Document(text)
+        tokens, spans = document.words, document.spans
         size, starts = min(max(len(tokens) // _STRETCHES, _SHORTEST), _LONGEST), [0]
         for start in sentence_starts(tokens):
             if start - starts[-1] >= size:
                 starts.append(start)
         for start, end in pairwise([*starts, len(tokens)]):
             stretch, number = text[spans[start, 0] : spans[end - 1, 1]], number + 1
-            yield stretch, cutting.cut(stretch, words(stretch), str(number), "clause_ends", common)
+            yield stretch, cutting.cut(Document(stretch), str(number), "clause_ends", common)
