@@ -109,6 +109,10 @@ def test_babi_holds_out_whole_stories(babi):
     assert read(Babi(babi, supporting_only=True), "validation")[1].context == "Ada ran to the barn."
 
 
+def test_one_babi_file_is_one_whole_split():
+    assert len(read(Babi(write("MINE.TXT", BABI.replace(" ", "\xa0") * 10)), "validation")) == 20
+
+
 def test_babi_release_and_hub_agree_but_for_supporting_facts(babi):
     story = "Ada went to the shed.\nBo took the pear.\n"
     asked = [(story, "shed", 1), (story, "no", 6), (story + "Ada ran to the barn.\n", "barn", 1)]

@@ -60,12 +60,12 @@ class Babi(PublishedSource):
         return super()._hub_files(root, split) if self.subset == "en" else []
 
     def fingerprint(self, split: str) -> object:
-        return [super().fingerprint(split), self.supporting_only]
+        return [super().fingerprint(split), self.supporting_only, self._is_one_split]
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         stories = _stories(next(members))
         cut = len(stories) - len(stories) // 10
-        is_whole = split == "test" or (self._local is not None and self._local.suffix == ".txt")
+        is_whole = split == "test" or self._is_one_split
         return chain.from_iterable(stories if is_whole else stories[:cut] if split == "train" else stories[cut:])
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
@@ -91,7 +91,7 @@ def _stories(member: Member) -> list[list[Row]]:
     stories: list[list[Row]] = []
     statements: dict[str, str] = {}
     for number, line in member.lines():
-        label, (count, _, text) = f"{member.label}, line {number}", line.strip().partition(" ")
+        label, (count, _, text) = f"{member.label}, line {number}", line.replace("\xa0", " ").strip().partition(" ")
         if count == "1":
             stories.append([])
             statements = {}

@@ -48,7 +48,10 @@ class ChildrensBookTest(PublishedSource):
         for member in members:
             sentences: list[str] = []
             for number, line in member.lines():
-                label, (count, _, text) = f"{member.label}, line {number}", line.strip().partition(" ")
+                label, (count, _, text) = (
+                    f"{member.label}, line {number}",
+                    line.replace("\xa0", " ").strip().partition(" "),
+                )
                 if count != str(len(sentences) + 1):
                     raise InputError(f"{label}: expected CBT's sentence number {len(sentences) + 1}.")
                 if len(sentences) + 1 < _QUESTION_LINE and "\t" not in text:

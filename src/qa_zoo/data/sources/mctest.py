@@ -51,7 +51,7 @@ class MCTest(PublishedSource):
 
     def locate(self, root: Path, split: str) -> Collection[Path]:
         found = super().locate(root, split)
-        return [*found, root.with_suffix(".ans")] if root.suffix == ".tsv" else found
+        return [*found, root.with_suffix(".ans")] if root.suffix.lower() == ".tsv" else found
 
     def archives(self, root: Path, split: str) -> list[Path]:
         """Take all: the test answers come in an archive of their own."""

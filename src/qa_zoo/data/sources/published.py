@@ -34,6 +34,7 @@ class PublishedSource(Source):
 
     def __post_init__(self) -> None:
         self._local = files.local_copy(self.folder, self.path)
+        self._is_one_split = self._local is not None and self._local.is_file() and not files.is_archive(self._local)
         self.file_split = self.file_split if self.has(self.file_split) else "test"
         self._advice = f"Set data.path to the release, or put it in $QA_ZOO_DATA/{self.folder}."
         self._hub = Hub(self.hub, self.hub_config, self.revision, self._advice) if self.hub else None
@@ -81,7 +82,7 @@ class PublishedSource(Source):
     def locate(self, root: Path, split: str) -> Collection[Path]:
         """Find a split on disk: the release's files, else the hub's, else an archive that may hold the release."""
         if root.is_file():
-            found: Collection[Path] = [root] if files.is_archive(root) or split == self.file_split else []
+            found: Collection[Path] = [] if self._is_one_split and split != self.file_split else [root]
         else:
             found = (
                 files.Listing(root, self._pattern(split)) or self._hub_files(root, split) or self.archives(root, split)
@@ -113,8 +114,7 @@ class PublishedSource(Source):
         return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
 
     def _missing(self, split: str) -> MissingSplitError:
-        is_one_split = self._local is not None and self._local.is_file() and not files.is_archive(self._local)
-        lack = f"is read as the {self.file_split} split alone, not as the" if is_one_split else "holds no"
+        lack = f"is read as the {self.file_split} split alone, not as the" if self._is_one_split else "holds no"
         return MissingSplitError(
             f"{self._local} {lack} {split} split of {self.title}. Give a folder or archive with the release's "
             f"{self.release(split)}, or with the hub's {split}.parquet or {split}.jsonl."
