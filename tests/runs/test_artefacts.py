@@ -55,7 +55,9 @@ def test_only_installed_classes_of_the_right_kind_can_be_targets(run, cli, monke
 
 def test_nested_targets_and_interpolations_stay_plain_values(run, cli, monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2")
-    for value in ({"_target_": "os.mkdir", "path": "ran"}, "${oc.env:SECRET}"):
+    monkeypatch.syspath_prepend(".")
+    write("planted.py", "open('ran', 'w')")
+    for value in ({"_target_": "os.mkdir", "path": "ran"}, {"_target_": "planted.Gate"}, "${oc.env:SECRET}"):
         edit(run / "model/model.json", lambda stored, value=value: stored["model"].update(gate=value))
         for outcome in (cli("predict", run, *QUESTION), cli("init_from=run")):
             assert (outcome.status, "model.gate" in outcome.err, "hunter2" in outcome.err) == (1, True, False)

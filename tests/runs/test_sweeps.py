@@ -40,7 +40,8 @@ def test_a_failed_job_loses_no_other_and_a_grid_over_hyperparameters_never_sees_
 
 
 def test_a_sweep_over_data_sets_is_listed_without_ranking(cli):
-    outcome = cli("-m", *tiny("data.seed=0,1", "trainer.max_steps=1"))
+    outcome = cli("-m", *tiny("data.seed=0,1", "trainer.max_steps=1", "hydra.sweep.dir=by-${now:%Y}"))
+    assert [path.name[:5] for path in Path().iterdir()] == ["by-20"]
     assert (outcome.status, "data.seed" in outcome.out, "t-test" in outcome.out) == (0, True, False)
 
 

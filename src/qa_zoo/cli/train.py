@@ -10,8 +10,10 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
+from hydra.core.utils import setup_globals
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from qa_zoo.cli import printing
 from qa_zoo.config import overrides as typed
@@ -46,13 +48,7 @@ def main(arguments: Sequence[str]) -> None:
     if multirun and "LOCAL_RANK" in os.environ:
         raise InputError("torchrun would run the sweep once for each rank. Use -m with trainer=ddp instead.")
 
-    if "hydra.sweep.subdir" in given and "${" not in str(given["hydra.sweep.subdir"].value()):
-        raise InputError("hydra.sweep.subdir would give every job the same folder. Put ${hydra.job.num} in it.")
-
-    keys = ("hydra.sweep.dir", "run_dir") if multirun else ("hydra.sweep.dir",)
-    named = next((given[key].value() for key in keys if key in given and given[key].value()), None)
-    sweep = Path(str(named or Path("sweeps", launch.fresh_name()))).expanduser()
-    check_vacant(sweep)  # Hydra writes there before any code of ours runs.
+    sweep = _sweep_folder(given, multirun)
     if multirun:
         sweep.mkdir(parents=True, exist_ok=True)  # Optuna opens its study there before Hydra has made it.
     overrides = [override for override in overrides if not override.startswith("hydra.sweep.dir=")]
@@ -66,6 +62,18 @@ def main(arguments: Sequence[str]) -> None:
         _announce(launch.start(resolved(single), given))
     elif any(sweep.rglob("config.yaml")):
         _summarise(sweep)
+
+
+def _sweep_folder(given: dict[str, Override], multirun: bool) -> Path:
+    """Settle where a sweep goes, and check it now: Hydra writes there before any code of ours runs."""
+    if "hydra.sweep.subdir" in given and "${" not in str(given["hydra.sweep.subdir"].value()):
+        raise InputError("hydra.sweep.subdir would give every job the same folder. Put ${hydra.job.num} in it.")
+    keys = ("hydra.sweep.dir", "run_dir") if multirun else ("hydra.sweep.dir",)
+    named = next((given[key].value() for key in keys if key in given and given[key].value()), None)
+    setup_globals()  # Hydra's `${now:...}`
+    folder = resolved(OmegaConf.create({"dir": str(named or Path("sweeps", launch.fresh_name()))}))["dir"]
+    check_vacant(sweep := Path(folder).expanduser())
+    return sweep
 
 
 def _through_hydra(arguments: list[str]) -> DictConfig | None:

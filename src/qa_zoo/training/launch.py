@@ -55,13 +55,14 @@ def start(composed: Config, given: Collection[str], *, keep_refused: bool = Fals
         if keep_refused and is_first_process():
             record_failure(Run.create(run.path, composed), error)
         raise
+    trusted = target_modules(composed)  # Not `config`, which may hold settings of someone else's run.
     requeued = int(os.environ.get("SLURM_RESTART_COUNT", "0")) or int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"))
     if requeued and (run.path / "config.yaml").exists() and run.config() == config:
-        return _execute(config, run, target_modules(config))
+        return _execute(config, run, trusted)
     if is_first_process():
         Run.create(run.path, config)
     try:
-        return _execute(config, run, target_modules(config))
+        return _execute(config, run, trusted)
     except InputError:
         if is_first_process() and not keep_refused:
             run.discard_if_untrained()
