@@ -57,7 +57,8 @@ def main(run: str) -> None:
     print(
         f"a file of {len(asked):,}: ours {ours:.2f} s, stock forward pass {min(stock):.2f} s, {min(stock) / ours:.1f}x"
     )
-    print(f"one question: median {statistics.median(waits):.1f} ms, 99th percentile {sorted(waits)[296]:.1f} ms")
+    median, slow = statistics.median(waits), statistics.quantiles(waits, n=100)[98]
+    print(f"one question: median {median:.1f} ms, 99th percentile {slow:.1f} ms")
 
 
 if __name__ == "__main__":

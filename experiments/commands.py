@@ -13,13 +13,21 @@ from qa_zoo.runs.folder import Run
 
 _NEWS_SIZES = (8_800, 88_000)  # a hundredth and a tenth of the Daily Mail's questions
 _SHORT_RUN = "model=gated_attention data=lambada trainer.max_steps=1"
+_PREPARE = """
+import sys
+from qa_zoo.data.cache import prepare
+from qa_zoo.data.sources.news_cloze import DailyMailCloze
+from qa_zoo.tasks.cloze import ClozeTask
+prepare(DailyMailCloze(sys.argv[1]), "train", ClozeTask())
+"""
 
 
-def measure(label: str, arguments: str, until: str | None = None) -> None:
-    """Run `python -m qa_zoo`, to its end or until it has written the file `until`."""
+def measure(label: str, arguments: str | list[str], until: str | None = None) -> None:
+    """Run `python -m qa_zoo` or, given a list, just `python`, to its end or until it has written the file `until`."""
     start = perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    pid = subprocess.Popen([sys.executable, "-m", "qa_zoo", *arguments.split()], **quiet).pid
+    command = ["-m", "qa_zoo", *arguments.split()] if isinstance(arguments, str) else arguments
+    pid = subprocess.Popen([sys.executable, *command], **quiet).pid
     while until and not Path(until).exists():
         if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             break
@@ -64,10 +72,7 @@ def main() -> None:
 
         for count in _NEWS_SIZES:
             write_news(Path(f"news{count}/training"), count)
-            measure(
-                f"inspect, {count:,} generated news questions",
-                f"inspect --data dailymail_cloze --path news{count} --split train",
-            )
+            measure(f"preparing {count:,} generated news questions", ["-c", _PREPARE, f"news{count}"])
 
 
 if __name__ == "__main__":

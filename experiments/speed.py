@@ -21,7 +21,6 @@ from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from qa_zoo.data.indexing.vocabulary import Vocabulary
 
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
 from experiments.machine import describe_machine
@@ -33,6 +32,7 @@ from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.module import QaDataModule
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.lambada import Lambada
+from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
@@ -61,6 +61,7 @@ SHAPES = {
     "cnn-as": Shape(32, 800, 16, 1, 384),
     "odd": Shape(7, 230, 11, 2, 75),
 }
+CPU_SHAPES = ["lambada", "cbt", "odd"]  # The baselines are very slow on the others.
 
 
 @dataclass
@@ -163,7 +164,7 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
 def main() -> None:
     """Print a row for each shape."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES) if ON_GPU else CPU_SHAPES)
     parser.add_argument("--output", type=Path, help="also write the figures as JSON")
     arguments = parser.parse_args()
     logging.disable(logging.INFO)

@@ -1,0 +1,26 @@
+"""The benchmarks and recipes still run. Nothing here judges a time."""
+
+import pytest
+
+from experiments import answering, reproduce, speed
+from qa_zoo.config import groups, overrides
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_training_benchmark_times_every_contender(monkeypatch):
+    monkeypatch.setattr(speed, "WARM_UP", 2)
+    monkeypatch.setattr(speed, "TIMED", 1)
+    row = speed.measure("tiny", speed.Shape(2, 12, 8, 2, 4))
+    assert all(row[name] > 0 for name in ("ours", "stock", "bound"))
+
+
+def test_the_answering_benchmark(trained, capsys):
+    answering.main(str(trained.path))
+    assert "one question" in capsys.readouterr().out
+
+
+def test_every_recipe_composes_and_a_finished_row_is_not_run_again(trained):
+    for recipe in reproduce.RECIPES.values():
+        assert all(groups.compose(overrides.prepare(row.split())) for row in recipe.values())
+    assert reproduce.carry_out("model=nonsense", trained.path)["test"] == trained.metrics()["test"]
