@@ -1,6 +1,5 @@
 """The one DataModule, for every reader and every data set."""
 
-from functools import cached_property
 from typing import Any
 
 from pydantic import PositiveInt
@@ -32,12 +31,12 @@ class QaDataModule(LightningDataModule):
         self.batch_size, self.accumulate, self.seed = batch_size, accumulate, seed
         self.indexing = Indexing()
 
-    @cached_property
+    @property
     def train(self) -> Table:
         """The training split."""
         return self.corpus.table("train", self.task)
 
-    @cached_property
+    @property
     def validation(self) -> Table:
         """The split on which checkpoints are chosen."""
         return self.corpus.table("validation", self.task)

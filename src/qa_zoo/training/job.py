@@ -106,8 +106,7 @@ class Job:
         digests = {"validation": data.validation.digest, "train": data.train.digest}
         if learned := self.task.learn(data.train):
             self.config = self.config | {"task": self.config["task"] | learned}
-            self.task = build_task(self.config)
-            data = QaDataModule(self.corpus, self.task, **batching)
+            self.task = data.task = build_task(self.config)
         check_answers_in_reach(self.config, data.train)
 
         self.notes += self.corpus.caveats("train", data.train)

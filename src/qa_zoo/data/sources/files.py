@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Literal
 
 import xxhash
@@ -79,14 +80,13 @@ class Files(Source):
 
     def fingerprint(self, split: str) -> object:
         origin = self._origin(split)
-        content = self._hub.digest(origin) if self._hub else files.digest(self._files[origin].paths())
-        names = (
-            []
-            if self._hub
-            else [path.suffixes for path in self._files[origin].paths()] + [[self._files[origin].pattern]]
-        )
+        if self._hub:
+            content: object = self._hub.digest(origin)
+        else:
+            paths = self._files[origin].paths()
+            content = [files.digest(paths), [path.suffixes for path in paths], self._files[origin].pattern]
         reading = [self.columns, self.usual_columns, self.first_number]
-        return [content, names, self._unread, reading, self._shares(origin), split, self.seed]
+        return [content, self._unread, reading, self._shares(origin), split, self.seed]
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         origin = self._origin(split)
@@ -133,7 +133,7 @@ class Files(Source):
         if not self._columns.roles(first).keys() & {"question", "answer"}:
             for stretch, questions in prose.stretches(lambda: map(self._prose, self._rows(split)), first.label):
                 tally["stretches of plain text were cut into questions"] += 1
-                yield from ((self._key(stretch), question) for question in questions)
+                yield from zip(repeat(self._key(stretch)), questions)
             return
         for number, row in enumerate(self._rows(split), 1):
             example = self._columns.example(row, number, tally)
