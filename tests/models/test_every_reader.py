@@ -10,7 +10,8 @@ import qa_zoo
 from qa_zoo.config.groups import choices, compose
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
-from qa_zoo.layers.recurrence import Encoded, Recurrence, set_backend
+from qa_zoo.layers.backend import set_backend
+from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.runs.model import build_reader, is_trainable, load_reader, save_outline, save_weights
 from qa_zoo.training.start import describe
 from tests.helpers import batch_of, example, reader_for, stories, write_rows

@@ -18,8 +18,8 @@ from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
+from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.layers.recurrence import Backend, set_backend
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import load_reader, load_seen
 from qa_zoo.tasks.base import Answered, Task

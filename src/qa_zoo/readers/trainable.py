@@ -13,10 +13,10 @@ from pytorch_lightning.strategies import ParallelStrategy
 from torch import Tensor
 
 from qa_zoo.data.batches import Batch, Inputs
+from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.hardware import training_dtype
 from qa_zoo.layers.pretrained import Pretrained
-from qa_zoo.layers.recurrence import Recurrence
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
 from qa_zoo.optimization.update import Update
@@ -60,8 +60,8 @@ class TrainableReader(Reader[Inputs]):
             return False
         if any(isinstance(module, Pretrained) for module in self.modules()):
             return False
-        layers = (module for module in self.modules() if isinstance(module, Recurrence))
-        return all(layer.tuned and layer.kernels(self.device, self._compute_dtype) for layer in layers)
+        layers = (module for module in self.modules() if isinstance(module, Tunable))
+        return all(layer.replayable(self.device, self._compute_dtype) for layer in layers)
 
     def training_step(self, batches: list[Batch[Inputs]]) -> dict[str, Tensor]:
         update, strategy = cast(Update, self._update), self.trainer.strategy

@@ -16,8 +16,8 @@ from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.inference.model import load_model
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
+from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.layers.recurrence import Backend, set_backend
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights

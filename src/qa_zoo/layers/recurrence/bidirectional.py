@@ -1,16 +1,15 @@
 """The recurrent layers that readers use, and the choice of back end behind them."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
+from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.recurrence.scan import Kernels, scan
 from qa_zoo.layers.recurrence.stock import packed
-
-Backend = Literal["tuned", "stock"]
 
 
 class Encoded(NamedTuple):
@@ -31,23 +30,24 @@ class Encoded(NamedTuple):
         return torch.cat([last[:, :hidden], self.states[:, 0, hidden:]], 1)
 
 
-class Recurrence(nn.Module, ABC):
+class Recurrence(Tunable, ABC):
     """One bidirectional layer. A subclass names the stock layer that holds its parameters, and its kernels.
 
     Attributes:
         width: The size of a token's output, both directions together.
-        tuned: Whether to use kernels on the devices that have them.
     """
 
     def __init__(self, layer: nn.RNNBase) -> None:
         super().__init__()
         self.layer = layer
         self.width = 2 * layer.hidden_size
-        self.tuned = True
 
     @abstractmethod
     def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
         """Find this cell's kernels, or `None` where the stock layer has to serve."""
+
+    def replayable(self, device: torch.device, dtype: torch.dtype) -> bool:
+        return self.tuned and self.kernels(device, dtype) is not None
 
     def forward(self, inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Encoded:
         """Read the first `lengths` tokens of each sequence, in both directions."""
@@ -76,8 +76,11 @@ class BiGRU(Recurrence):
         return None
 
 
-def set_backend(module: nn.Module, backend: Backend) -> None:
-    """Switch every recurrent layer in `module` between the kernels and the stock layer."""
-    for layer in module.modules():
-        if isinstance(layer, Recurrence):
-            layer.tuned = backend == "tuned"
+class BiLSTM(Recurrence):
+    """A bidirectional LSTM with `hidden` units in each direction."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__(nn.LSTM(width, hidden, batch_first=True, bidirectional=True))
+
+    def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
+        return None
