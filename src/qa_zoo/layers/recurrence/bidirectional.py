@@ -13,10 +13,15 @@ from qa_zoo.layers.recurrence.stock import packed
 
 
 class Encoded(NamedTuple):
-    """Forward and backward states side by side, zero at padding."""
+    """Forward and backward states side by side, zero at padding.
+
+    Attributes:
+        cells: An LSTM's cell state after each direction's last step, or zero if the sequence is empty.
+    """
 
     states: Float[Tensor, "B T 2H"]
     lengths: Int[Tensor, " B"]
+    cells: Float[Tensor, "B 2H"] | None = None
 
     def at(self, positions: Int[Tensor, " B"]) -> Float[Tensor, "B 2H"]:
         """Pick one token's states from each sequence."""
@@ -35,12 +40,14 @@ class Recurrence(Tunable, ABC):
 
     Attributes:
         width: The size of a token's output, both directions together.
+        separate: Whether a token's input is two halves, of which each direction reads only its own.
     """
 
-    def __init__(self, layer: nn.RNNBase) -> None:
+    def __init__(self, layer: nn.RNNBase, separate: bool = False) -> None:
         super().__init__()
         self.layer = layer
         self.width = 2 * layer.hidden_size
+        self.separate = separate
 
     @abstractmethod
     def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
@@ -55,7 +62,8 @@ class Recurrence(Tunable, ABC):
         dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else inputs.dtype
         if self.tuned and (kernels := self.kernels(device, dtype)):
             return Encoded(scan(self.layer, inputs, lengths, kernels, dtype), lengths)
-        return Encoded(packed(self.layer, inputs, lengths), lengths)
+        states, cells = packed(self.layer, inputs, lengths, self.separate)
+        return Encoded(states, lengths, cells)
 
 
 class BiGRU(Recurrence):
@@ -77,10 +85,14 @@ class BiGRU(Recurrence):
 
 
 class BiLSTM(Recurrence):
-    """A bidirectional LSTM with `hidden` units in each direction."""
+    """A bidirectional LSTM with `hidden` units in each direction.
 
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__(nn.LSTM(width, hidden, batch_first=True, bidirectional=True))
+    If `separate`, inputs are `2 * width` wide: the forward direction reads the first half and the backward
+    direction the second. Stacking such layers gives a forward and a backward stack that do not mix.
+    """
+
+    def __init__(self, width: int, hidden: int, separate: bool = False) -> None:
+        super().__init__(nn.LSTM(width, hidden, batch_first=True, bidirectional=True), separate)
 
     def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
         return None

@@ -51,7 +51,7 @@ def check(
             gradients = torch.autograd.grad(states, [inputs, *layer.parameters()], d_states.to(states))
             return [result.detach().float().cpu() for result in (states, *gradients)]
 
-        expected = with_gradients(packed(stock, inputs, lengths), stock)
+        expected = with_gradients(packed(stock, inputs, lengths)[0], stock)
         found = with_gradients(scan(tuned, inputs.to(device), lengths.to(device), kernels, dtype), tuned)
 
     names = ["states", *(f"the gradient of {name}" for name in ("the inputs", *values))]
