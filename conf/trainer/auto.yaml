@@ -6,7 +6,7 @@ strategy: auto  # with several devices: ddp, or ddp_find_unused_parameters_true
 precision: auto  # bf16-mixed where the hardware has it, or else 32-true
 
 max_epochs: 5  # lifted if the command line sets max_steps alone
-max_steps: null
+max_steps: null  # 0 scores a pretrained model as it is
 max_time: null  # DD:HH:MM:SS
 patience: null  # stop after this many validations without a new best
 val_check_interval: 1.0  # epochs if written with a point, or else steps

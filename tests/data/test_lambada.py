@@ -151,7 +151,7 @@ def test_bad_files_are_named(name, content, message):
 
 def test_a_score_says_that_its_split_is_not_the_official_size(release):
     corpus = Corpus(Lambada(str(release)))
-    assert corpus.caveats("test", corpus.table("test", ClozeTask())) == [
+    assert corpus.caveats("test", corpus.table("test", ClozeTask()).tally) == [
         "test: 1 examples, where the official split has 5,153."
     ]
 

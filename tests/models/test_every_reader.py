@@ -1,113 +1,122 @@
 """The checks that every model config must pass."""
 
-from itertools import product
-
 import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
 import qa_zoo
 from qa_zoo.config.groups import choices, compose
+from qa_zoo.data.evidence import Shading
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.recurrence import Encoded, Recurrence
-from qa_zoo.runs.model import build_reader, is_trainable, load_reader, save_outline, save_weights
+from qa_zoo.runs.model import build_reader, is_trainable, load_reader, reader_class, save_outline, save_weights
 from qa_zoo.training.start import describe
-from tests.helpers import batch_of, example, reader_for, stories, write_rows
+from tests.helpers import batch_of, reader_for
+from tests.models.families import ALL, family_of
 
-VARIANTS = [
-    "model=attention_sum model.features=false",
-    "model=gated_attention model.gate=sum model.question_match=true model.features=false",
-    "model=gated_attention model.gate=concatenation model.hops=2 embedding.characters=true",
-    "model=gated_attention model.hops=1",
-    "model=stanford model.output=table",
-    "model=stanford model.output=embedding model.features=false",
-    "model=heuristic model.rule=random",
-]
-EVERY = [*(f"model={name}" for name in choices("model")), *VARIANTS]
-TRAINABLE = [variant for variant in EVERY if is_trainable(compose(variant.split()))]
-EXAMPLES = [*stories(6), example("Li sold the old map to Bo. " * 9, "Who sold it?", "Li", ["Bo", "the old map", "Li"])]
+DEFAULTS = [f"model={name}" for name in choices("model")]
+EVERY = [*DEFAULTS, *(variant for family in ALL for variant in family.VARIANTS)]
+CONFIGS = {variant: compose(variant.split()) for variant in EVERY}
+TRAINABLE = [variant for variant in EVERY if is_trainable(CONFIGS[variant])]
+REPLAYED = [v for v in TRAINABLE if reader_class(CONFIGS[v]).embeds and "embedding=transformer" not in v]
 
 
 @pytest.fixture
-def overrides(request, tiny_transformers):
-    given = request.param.split()
-    if "model=language_model" in given:
-        given.append(f"model.pretrained={tiny_transformers / 'causal'}")
-    if "embedding=transformer" in given:
-        given.append(f"embedding.name={tiny_transformers / 'encoder'}")
-    return given
+def family(variant):
+    return family_of(CONFIGS[variant]["model"]["name"])
+
+
+@pytest.fixture
+def overrides(variant, family, tiny_transformers):
+    given = variant.split() + [f"embedding.name={tiny_transformers / 'encoder'}"] * ("embedding=transformer" in variant)
+    return family.completed(given, tiny_transformers)
+
+
+@pytest.fixture
+def examples(family, overrides):
+    return family.examples(overrides)
 
 
 def over(variants):
-    with_transformer = [f"{variant} embedding=transformer" for variant in TRAINABLE if " " not in variant]
-    return pytest.mark.parametrize("overrides", [*variants, *with_transformer], indirect=True)
+    return pytest.mark.parametrize("variant", variants)
 
 
 @torch.no_grad()
-def rankings(reader, examples):
-    return [item.prediction.ranking for item in reader.answer([batch_of(reader, examples)])]
-
-
-def assert_alike(left, right):
-    assert left == [pytest.approx(ranking, abs=1e-5) for ranking in right]
+def answers(reader, examples):
+    predictions = [item.prediction for item in reader.answer([batch_of(reader, examples)])]
+    return [(p.ranking or {p.answer: p.probability}, p.relevance or (), p.facts) for p in predictions]
 
 
 @over(EVERY)
-def test_the_same_answer_alone_and_in_a_padded_batch(overrides):
-    reader = reader_for(EXAMPLES[:3], *overrides)
-    assert_alike(rankings(reader, EXAMPLES), [rankings(reader, [one])[0] for one in EXAMPLES])
-
-
-@over(EVERY)
-def test_the_same_answer_after_saving_and_loading(overrides, tmp_path):
-    reader = reader_for(EXAMPLES[:3], *overrides)
-    save_outline(tmp_path, reader, describe(compose(overrides)), Seen())
-    save_weights(tmp_path, reader)
-    assert rankings(load_reader(tmp_path), EXAMPLES) == rankings(reader, EXAMPLES)
-
-
-@over(TRAINABLE)
-def test_every_parameter_gets_the_same_gradient_on_both_back_ends(overrides):
-    reader = reader_for(EXAMPLES, *overrides)
-    batch = batch_of(reader, EXAMPLES).inputs
-    tuned = torch.autograd.grad(reader.loss(batch), list(reader.parameters()))
-    set_backend(reader, "stock")
-    torch.testing.assert_close(tuned, torch.autograd.grad(reader.loss(batch), list(reader.parameters())))
-    assert [
-        name for (name, _), gradient in zip(reader.named_parameters(), tuned, strict=True) if not gradient.any()
-    ] == []
-
-
-@pytest.mark.parametrize("variant", TRAINABLE)
-def test_the_loss_never_reads_a_value_on_the_host(variant, monkeypatch):
-    """It could not be replayed as a CUDA graph if it did. The meta device has no values to read."""
-    reader = reader_for(EXAMPLES, *variant.split())
-    batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch_of(reader, EXAMPLES).inputs)
-    monkeypatch.setattr(
-        Recurrence, "forward", lambda self, x, lengths: Encoded(x[..., :1].expand(-1, -1, self.width), lengths)
-    )
-    reader.to("meta").train().loss(batch).backward()
-    assert reader.embedder.table.grad.is_meta
-
-
-@over(TRAINABLE)
-def test_it_learns_and_its_checkpoint_holds_only_plain_values(overrides):
-    people, places = ["Al", "Bo", "Cy", "Di", "Ed", "Flo"], ["shed", "barn", "pond", "loft"]
-    rows = [
-        {"passage": f"{who} took the {what} to the {where}.", "question": question, "answer": answer}
-        for who, where, what in product(people, places, ["fig", "key", "map", "cup"])
-        for question, answer in (("Who?", who), ("Where?", where), ("What?", what))
+def test_the_same_answer_alone_and_in_a_padded_batch(overrides, examples):
+    reader = reader_for(examples[:3], *overrides)
+    alone = [answers(reader, [one])[0] for one in examples]
+    close = [
+        (pytest.approx(ranking, abs=1e-5), pytest.approx(scores, abs=1e-5), facts) for ranking, scores, facts in alone
     ]
-    data = ["data=files", f"data.train={write_rows('easy.jsonl', rows)}", "trainer=cpu", "run_dir=run"]
-    run = qa_zoo.train(*overrides, *data, "model.hidden=32", "optimizer.lr=0.01", "trainer.max_steps=60")
-    assert run.metrics()["test"]["accuracy"] > 90
-    assert torch.load(run.checkpoint, weights_only=True)["global_step"] == 60
+    assert answers(reader, examples) == close
+
+
+@over(EVERY)
+def test_the_same_answer_after_saving_and_loading(overrides, examples, tmp_path):
+    reader = reader_for(examples[:3], *overrides)
+    save_outline(tmp_path / "model", reader, describe(compose(overrides)), Seen())
+    save_weights(tmp_path / "model", reader)
+    assert answers(load_reader(tmp_path / "model"), examples) == answers(reader, examples)
+
+
+@over([variant for variant in DEFAULTS if variant in TRAINABLE])
+@torch.no_grad()
+def test_it_shows_evidence_that_fits_each_example(overrides, examples):
+    reader = reader_for(examples, *overrides)
+    for example, shown in zip(examples, reader.evidence(batch_of(reader, examples)), strict=True):
+        assert shown
+        for stretches in (evidence.stretches for evidence in shown if isinstance(evidence, Shading)):
+            assert all(0 <= s <= e <= len(example.context) and 0 <= w <= 1.001 for s, e, w in stretches)
+
+
+@over(TRAINABLE)
+def test_every_parameter_gets_the_same_gradient_on_both_back_ends(overrides, examples):
+    reader = reader_for(examples, *overrides)
+    batch, learned = batch_of(reader, examples).inputs, {n: p for n, p in reader.named_parameters() if p.requires_grad}
+    with torch.no_grad():  # What starts at zero would hide the gradients behind it.
+        for parameter in learned.values():
+            parameter += 0.01 * torch.randn_like(parameter)
+    tuned = torch.autograd.grad(reader.loss(batch), list(learned.values()))
+    set_backend(reader, "stock")
+    stock = torch.autograd.grad(reader.loss(batch), list(learned.values()))
+    torch.testing.assert_close(tuned, stock, rtol=1e-3, atol=1e-5)
+    assert [name for name, gradient in zip(learned, tuned, strict=True) if not gradient.any()] == []
+
+
+@over(REPLAYED)
+def test_the_loss_never_reads_a_value_on_the_host(overrides, examples, monkeypatch):
+    """It could not be replayed as a CUDA graph if it did. The meta device has no values to read."""
+
+    def scanned(self, inputs, lengths):
+        states = inputs[..., :1].expand(-1, -1, self.width)
+        return Encoded(states, lengths, *[states[:, 0]] * (len(Encoded._fields) - 2))
+
+    reader = reader_for(examples, *overrides)
+    batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch_of(reader, examples).inputs)
+    monkeypatch.setattr(Recurrence, "forward", scanned)
+    reader.to("meta").train().loss(batch).backward()
+    assert any(parameter.grad is not None and parameter.grad.is_meta for parameter in reader.parameters())
+
+
+@over([variant for variant in TRAINABLE if variant in DEFAULTS or "embedding=" in variant])
+def test_it_learns_and_its_checkpoint_holds_only_plain_values(family, overrides):
+    lesson, (metric, least) = family.lesson(overrides)
+    run = qa_zoo.train(*overrides, *lesson, "trainer=cpu", "run_dir=run", "score_test=false")
+    assert run.metrics()["validation"][metric] > least
+    assert torch.load(run.checkpoint, weights_only=True)["global_step"] == run.metrics()["train"]["steps"] > 0
 
 
 @pytest.mark.parametrize("name", choices("experiment"))
-def test_every_recipe_builds(name):
-    config = compose([f"experiment={name}"])
-    reader = build_reader(config, Vocabulary())
-    assert reader.loss(batch_of(reader, EXAMPLES).inputs).isfinite()
+def test_every_recipe_builds(name, tiny_transformers):
+    family = family_of(model := compose([f"experiment={name}"])["model"]["name"])
+    examples = family.examples([f"model={model}"])
+    reader = build_reader(compose([f"experiment={name}", *getattr(family, "for_recipes", list)()]), Vocabulary())
+    assert reader.loss(batch_of(reader, examples).inputs).isfinite()

@@ -52,7 +52,7 @@ def during_step(monkeypatch):
 @pytest.fixture
 def scripted_scores(monkeypatch):
     def arrange(*scores):
-        evaluate, upcoming = Task.evaluate, list(scores)
+        evaluate, upcoming = Evaluation.of, list(scores)
 
         def scripted(task, answered):
             result = evaluate(task, answered)

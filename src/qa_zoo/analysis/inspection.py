@@ -47,7 +47,7 @@ def inspect(corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_s
             facts[f"passages_also_in_{other}"] = int(np.isin(passages[split], passages[other]).sum())
         rows = np.unique(np.linspace(0, len(table) - 1, _SAMPLES).astype(int))
         found[split] = facts | {
-            "notes": corpus.caveats(split, table),
+            "notes": corpus.caveats(split, table.tally),
             "samples": [_sample(table.example(r)) for r in rows],
         }
     return found

@@ -9,7 +9,7 @@ import qa_zoo
 from qa_zoo.cli import printing
 from qa_zoo.config import groups, overrides, settling
 from qa_zoo.errors import InputError
-from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping, write_json_lines
+from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping, write_json_lines, write_whole
 from qa_zoo.terminal import console
 
 
@@ -41,9 +41,19 @@ def _for_another_file(data: dict[str, Any]) -> dict[str, Any]:
     return data | {"columns": {}, "usual_columns": data["columns"]} if data["name"] == "files" else data
 
 
+def _check_new(arguments: Namespace, *flags: str) -> None:
+    for flag in flags:
+        if (path := getattr(arguments, flag)) and path.exists():
+            raise InputError(f"{path} already exists. Choose another --{flag}.")
+
+
 def inspect(arguments: Namespace) -> None:
     """Show a data set's sizes, lengths, overlaps and a few examples."""
-    config = _composed(arguments, arguments.data, ("data.", "model=", "embedding.vocabulary_size="))
+    allowed = ("data.", "model=", "task.", "embedding.vocabulary_size=")
+    config = _composed(arguments, arguments.data, allowed)
+    if config["usual_model"] and not any(override.startswith("model=") for override in arguments.overrides):
+        arguments.overrides.append(f"model={config['usual_model']}")
+        config = _composed(arguments, arguments.data, allowed)
     from qa_zoo.analysis import inspection
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.data.example import SPLITS
@@ -66,15 +76,20 @@ def evaluate(arguments: Namespace) -> None:
         data = _composed(arguments, arguments.data)["data"]
     elif arguments.overrides:
         data = settling.amended(data, _composed(arguments, data["name"]), overrides.prepare(arguments.overrides))
-    if arguments.output and arguments.output.exists():
-        raise InputError(f"{arguments.output} already exists. Choose another --output.")
+    _check_new(arguments, "output", "submission")
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference import scoring
 
     data = _located(data, arguments)
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend)
     split = arguments.split or ("validation" if corpus.source.has("validation") else "test")
-    evaluation = scoring.evaluate(model, corpus, split)
+    if arguments.submission and not corpus.table(split, model.task).tally["labelled"]:
+        write_whole(arguments.submission, scoring.submission(model, corpus, split))
+        print("{}" if arguments.json else f"The {split} split has no answers to score against. Wrote the submission.")
+        return
+    evaluation = scoring.evaluate(model, corpus, split).with_slow_scores()
+    if arguments.submission:
+        write_whole(arguments.submission, evaluation.official())
     if arguments.output:
         write_json_lines(arguments.output, evaluation.records())
     if arguments.json:
@@ -82,6 +97,23 @@ def evaluate(arguments: Namespace) -> None:
     else:
         printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
     for note in scoring.scorable(corpus, split, model.task, model.seen)[1]:
+        console.print(note)
+
+
+def score(arguments: Namespace) -> None:
+    """Score any system's predictions, in our format or the benchmark's own."""
+    data = _located(_composed(arguments, arguments.data)["data"], arguments)
+    from qa_zoo.data.corpus import Corpus
+    from qa_zoo.inference.grading import grade
+
+    corpus = Corpus.from_config(data)
+    split = arguments.split or ("validation" if corpus.source.has("validation") else "test")
+    evaluation, notes = grade(arguments.predictions, corpus, split, arguments.protocol)
+    if arguments.json:
+        print(json.dumps(evaluation.scores))
+    else:
+        printing.scores(corpus.source.title, {split: evaluation.scores}, {"data": data})
+    for note in notes:
         console.print(note)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from qa_zoo.cli import commands
 from qa_zoo.data.example import SPLITS
 
+_PROTOCOLS = ("accuracy", "squad", "hotpotqa", "trec", "captions", "questions", "rouge")
 _TRAINING = """\
 Train and score a reader by giving Hydra overrides instead of a command:
 
@@ -48,6 +49,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("run", type=Path)
     add_data(evaluate, required=False)
     evaluate.add_argument("--output", type=Path, help="a new JSON Lines file for the predictions")
+    evaluate.add_argument("--submission", type=Path, metavar="FILE", help="a new file in the benchmark's own format")
+
+    score = add("score", commands.score)
+    score.add_argument("predictions", type=Path)
+    add_data(score, required=True)
+    score.add_argument("--protocol", choices=_PROTOCOLS, help="by default the data set's, or squad for your own files")
 
     predict = add("predict", commands.predict)
     predict.add_argument("run", type=Path)

@@ -23,7 +23,9 @@ _STANDS_FOR = {
     "experiment": ("recipe",),
 }
 _SHAPING = ("width", "characters", "pretrained", "entities")
-_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"}
+_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"} | {
+    "usual_model"
+}
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -76,7 +78,7 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
     config = deepcopy(composed)
     if unknown := config.keys() - _KEYS:
         raise InputError(f"There is no option {', '.join(sorted(unknown))}.")
-    del config["resume"]
+    del config["resume"], config["usual_model"]
     _anchor_paths(config)
     if config["init_from"]:
         stored = with_stored_pretrained(find_model(Path(config["init_from"])))
@@ -86,6 +88,8 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
             )
         inherited = {"model": stored["model"], "task": stored["task"]}
         inherited["embedding"] = {key: stored["embedding"][key] for key in _SHAPING if key in stored["embedding"]}
+        # An option that came after the stored model must keep the value that its class assumes.
+        config["model"] = {key: value for key, value in config["model"].items() if f"model.{key}" in given}
         for group, node in inherited.items():
             config[group] |= {key: value for key, value in node.items() if f"{group}.{key}" not in given}
     return config

@@ -95,6 +95,10 @@ class Rows:
 class Featurizer(Protocol[Inputs]):  # type: ignore[misc]
     """The half of a task that the data layer needs."""
 
+    @property
+    def holds_out(self) -> bool:
+        """Whether some examples must be kept from training, to tune thresholds on."""
+
     def featurize(self, example: Example) -> Features:
         """Reduce an example to words and integers. This runs once; the result is cached."""
 

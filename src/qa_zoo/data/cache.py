@@ -60,6 +60,7 @@ def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> N
     examples = track(source.examples(split, tally), f"Preparing {split} examples")
     while portion := list(islice(examples, _PORTION)):
         tally["examples"] += len(portion)
+        tally["labelled"] += sum(bool(example.answers) for example in portion)
         columns = builder.columns(portion)
         digest.update(columns[table.EXAMPLE].values.tobytes())
         for name, column in columns.items():

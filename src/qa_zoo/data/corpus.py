@@ -1,6 +1,10 @@
 """A data set as a config describes it: its source, and which of its splits plays which part."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qa_zoo import options
 from qa_zoo.data.batches import Featurizer
@@ -10,6 +14,8 @@ from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
+
+_HELD_OUT = 500  # at most, and never more than a tenth
 
 
 class Corpus:
@@ -43,6 +49,13 @@ class Corpus:
             self._tables[key] = prepare(self.source, self.origin(split), task)
         return self._tables[key]
 
+    def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
+        """Name the split and the rows on which thresholds are tuned: never those whose score is the one reported."""
+        if self.source.has(self.origin("test")) and self.source.labelled(self.origin("test")):
+            return "validation", self.table("validation", task).drawn(_HELD_OUT)
+        train = self.table("train", task)
+        return "train", train.drawn(min(_HELD_OUT, len(train) // 10))
+
     def check_held_out(self) -> None:
         """Refuse to choose checkpoints on the training data."""
         if self.origin("validation") == self.origin("train"):
@@ -51,12 +64,12 @@ class Corpus:
                 "Set data.splits.validation to another."
             )
 
-    def caveats(self, split: str, table: Table) -> list[str]:
+    def caveats(self, split: str, tally: Mapping[str, int]) -> list[str]:
         """Say how a split differs from the official one, and what its source tallied in words: "novels dropped"."""
         origin = self.origin(split)
         found = [f"{split}: this is the data set's {origin} split."] if origin != split else []
         for unit, full in self.source.official_size(origin).items():
-            if table.tally.get(unit) != full:
-                found.append(f"{split}: {table.tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
-        counted = (f"{split}: {count:,} {what}." for what, count in table.tally.items() if " " in what)
+            if tally.get(unit) != full:
+                found.append(f"{split}: {tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
+        counted = (f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what)
         return [*found, *counted]

@@ -1,7 +1,7 @@
 """The record that every data set yields, and the record that every reader answers with."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from operator import itemgetter
@@ -73,8 +73,13 @@ class Example:
         """All the passages as one text."""
         return "\n".join(passage.text for passage in self.passages)
 
+    @property
+    def passage_starts(self) -> list[int]:
+        """Where each passage begins in `context`."""
+        return list(accumulate((len(passage.text) + 1 for passage in self.passages[:-1]), initial=0))
+
     def to_bytes(self) -> bytes:
-        """Serialise for the cache."""
+        """Serialise for the cache. Runs store hashes of this, so it must not change."""
         return json.dumps(list(vars(self).values())).encode()
 
     @classmethod
@@ -101,12 +106,18 @@ class Prediction:
         answer: Empty if the reader has nothing to offer.
         probability: The answer's probability.
         ranking: The answers that the reader weighed with their probabilities, likeliest first.
+        span: Where the answer stands, if it was cut from a passage.
+        facts: The sentences that the answer rests on, if the reader names them.
+        relevance: A score for each passage, if the reader ranks them.
     """
 
     id: str
     answer: str
     probability: float
     ranking: dict[str, float] = field(default_factory=dict, repr=False)
+    span: Span | None = None
+    facts: tuple[Fact, ...] | None = None
+    relevance: tuple[float, ...] | None = field(default=None, repr=False)
 
     @classmethod
     def likeliest(cls, id: str, answers: Sequence[str], probabilities: Any) -> Self:
@@ -119,4 +130,23 @@ class Prediction:
     def to_json(self, alternatives: int = 5) -> dict[str, Any]:
         """Describe the prediction, with only the top of its ranking."""
         ranking = {answer: round(weight, 6) for answer, weight in islice(self.ranking.items(), alternatives)}
-        return vars(self) | {"probability": round(self.probability, 6), "ranking": ranking}
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        return given | {"probability": round(self.probability, 6), "ranking": ranking}
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        """Undo `to_json`. Only the id and the answer need be there."""
+        span, facts, relevance = map(record.get, ("span", "facts", "relevance"))
+        return cls(
+            str(record["id"]),
+            record["answer"],
+            float(record.get("probability", 1.0)),
+            dict(record.get("ranking", {})),
+            span and Span(*span),
+            None if facts is None else tuple(Fact(title, int(sentence)) for title, sentence in facts),
+            None if relevance is None else tuple(map(float, relevance)),
+        )
+
+
+class Missing(Prediction):
+    """Stands for a prediction that was never made, which is not the same as the prediction "no answer"."""

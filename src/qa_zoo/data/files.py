@@ -34,7 +34,7 @@ class Member(NamedTuple):
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[IO[str]]:
         """Read the file as text. The stream stays open, and may be read again."""
-        with _reading(self.label):
+        with reading(self.label):
             wrapper = io.TextIOWrapper(self.stream, encoding="utf-8-sig", newline=newline)
             try:
                 yield wrapper
@@ -49,7 +49,8 @@ class Member(NamedTuple):
 
 
 @contextmanager
-def _reading(label: str) -> Iterator[None]:
+def reading(label: str) -> Iterator[None]:
+    """Turn what a damaged file provokes into a message that names it."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -99,7 +100,7 @@ def _wanted(name: str, pattern: str) -> bool:
 
 def members(path: Path, pattern: str = "") -> Iterator[Member]:
     """Open a file or, if it is an archive, each of its members in whose name `pattern` occurs."""
-    with _reading(str(path)), path.open("rb") as stream:
+    with reading(str(path)), path.open("rb") as stream:
         yield from _opened(path.name, str(path), stream, pattern)
 
 
@@ -160,7 +161,7 @@ def digest(paths: Collection[Path]) -> str:
 def _read_digest(paths: Iterable[Path]) -> str:
     total = xxhash.xxh3_128()
     for path in paths:
-        with _reading(str(path)), path.open("rb") as stream:
+        with reading(str(path)), path.open("rb") as stream:
             while block := stream.read(1 << 18):
                 total.update(block)
         total.update(b"\0")

@@ -1,12 +1,15 @@
 """The one DataModule, for every reader and every data set."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from qa_zoo.data.batches import Batches, Featurizer
+from qa_zoo.data.batches import Batch, Batches, Featurizer, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.sampler import TrainingSampler, evaluation_steps
@@ -41,11 +44,24 @@ class QaDataModule(LightningDataModule):
         """The split on which checkpoints are chosen."""
         return self.corpus.table("validation", self.task)
 
+    @property
+    def training_rows(self) -> NDArray[np.int64]:
+        """The rows that have a loss and are not held out for tuning."""
+        if self.task.holds_out and (tuning := self.corpus.tuning(self.task))[0] == "train":
+            return np.setdiff1d(self.train.trainable, tuning[1])
+        return self.train.trainable
+
+    def tuning_batches(self) -> Iterator[Batch[Any]]:
+        """Yield the examples on which a reader sets its thresholds. Every rank gets them all."""
+        split, rows = self.corpus.tuning(self.task)
+        batches = Batches(table := self.corpus.table(split, self.task), self.task, self.indexing)
+        for (part,) in filter(None, evaluation_steps(table.lengths[rows])):
+            yield from batches[[Part(rows[part.rows])]]
+
     def sampler(self, rank: int = 0, ranks: int = 1, first_step: int = 0) -> TrainingSampler:
         """Make the training sampler for one rank."""
-        table = self.train
         return TrainingSampler(
-            table.trainable, table.lengths, self.batch_size, self.accumulate, self.seed, rank, ranks, first_step
+            self.training_rows, self.train.lengths, self.batch_size, self.accumulate, self.seed, rank, ranks, first_step
         )
 
     def train_dataloader(self) -> DataLoader[Any]:

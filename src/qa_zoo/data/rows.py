@@ -1,5 +1,6 @@
 """Records with named columns, out of JSON, JSON Lines, parquet and the hub."""
 
+import codecs
 import glob
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -63,6 +64,30 @@ def json_lines(member: Member) -> Iterator[Row]:
                 f"{member.label}, line {number}: expected one JSON object on each line ({reason})."
             ) from error
         yield _row(record, f"{member.label}, line {number}")
+
+
+def json_document(member: Member) -> Any:
+    """Read a whole file as one value."""
+    with member.text() as text:
+        content = text.read()
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{member.label} is neither JSON nor JSON Lines: {error}.") from error
+
+
+def json_records(member: Member, place: str = "item") -> Iterator[Row]:
+    """Stream the objects of a list that may be too large for memory. `place` is as `ijson` writes it: `data.item`."""
+    import ijson
+
+    if member.stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+        member.stream.seek(0)
+    try:
+        with files.reading(member.label):
+            yield from numbered(ijson.items(member.stream, place, use_float=True), member.label)
+    except ijson.JSONError as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{member.label} is not JSON, or is cut short ({reason}).") from error
 
 
 def parquet(member: Member) -> Iterator[Row]:

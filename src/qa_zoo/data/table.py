@@ -22,7 +22,7 @@ from qa_zoo.data.vocabulary import PADDING
 from qa_zoo.errors import InputError
 
 MAX_TOKENS = 100_000
-WORDS, EXAMPLE, _TRAINABLE, _HASH = "_words", "_example", "_trainable", "_hash"
+WORDS, EXAMPLE, _TRAINABLE, _HASH, _LOT = "_words", "_example", "_trainable", "_hash", "_lot"
 
 
 class Features(NamedTuple):
@@ -101,6 +101,10 @@ class Table:
         """A hash of each example's passages and question, whatever their letter case and spacing."""
         return self.columns[_HASH].values.view(np.uint64)
 
+    def drawn(self, count: int) -> NDArray[np.int64]:
+        """Draw rows by a hash of their ids, so that the same examples are drawn for every task and in any order."""
+        return np.sort(np.argsort(self.columns[_LOT].values, kind="stable")[:count])
+
     def example(self, row: int) -> Example:
         """Recover an example, whole."""
         return Example.from_bytes(self.columns[EXAMPLE][row].tobytes())
@@ -146,6 +150,7 @@ class TableBuilder:
             rows |= {WORDS: [0, *map(self._lexicon.__getitem__, identities)], _TRAINABLE: [features.trainable]}
             asked = f"{example.context}\0{example.question}".lower().encode(errors="replace")
             rows[_HASH] = list(struct.unpack("2i", xxhash.xxh3_64_digest(asked.translate(None, b" \t\r\n"))))
+            rows[_LOT] = [xxhash.xxh32_intdigest(example.id.encode(errors="replace")) >> 1]
             for name, row in rows.items():
                 values[name].fromlist(row)
                 sizes[name].append(len(row))

@@ -10,6 +10,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.inference.model import average, load_model
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, write_json
+from qa_zoo.tasks.base import Evaluation
 
 Method = Literal["average", "greedy"]
 
@@ -43,8 +44,12 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     corpus = Corpus.from_config(first["data"])
     if corpus.table("validation", task).digest != runs[0].status()["scored_on"]["validation"]:
         raise InputError(f"The validation data has changed since {runs[0].path} was scored on it.")
-    answers = [evaluate(model, corpus, "validation").answered for model in models]
-    chosen = choose(len(runs), lambda some: task.evaluate(average([answers[i] for i in some])).main, method)
+    alone = [evaluate(model, corpus, "validation") for model in models]
+
+    def together(some: list[int]) -> Evaluation:
+        return Evaluation.of(average([alone[i].answered for i in some]), type(alone[0].scorer))
+
+    chosen = choose(len(runs), lambda some: together(some).main, method)
 
     members = [str(runs[i].path) for i in chosen]
     run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})
@@ -53,7 +58,7 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     write_json(run.model / DESCRIPTION, {"format": FORMAT, "members": len(chosen), "data": first["data"]})
 
     ensemble = load_model(output)
-    evaluations = {"validation": task.evaluate(average([answers[i] for i in chosen]))}
+    evaluations = {"validation": together(chosen)}
     has_test, test_notes = scorable(corpus, "test", task, ensemble.seen)
     if has_test:
         evaluations["test"] = evaluate(ensemble, corpus, "test")

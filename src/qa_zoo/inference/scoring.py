@@ -6,31 +6,47 @@ from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.seen import Seen
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
+from qa_zoo.metrics.base import Scorer
 from qa_zoo.runs.folder import Run, write_json_lines
 from qa_zoo.tasks.base import Evaluation, Task
 
 
 def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
     """Score every example of a split, unless the model was trained on it."""
-    if not model.task.suits(corpus.source):
-        raise InputError(f"This model points into the passage, where the answers of {corpus.source.title} are not.")
+    scorer = _scorer(model, corpus)
     usable, notes = scorable(corpus, split, model.task, model.seen)
     if not usable:
         raise InputError(notes[0])
-    return model.task.evaluate(model.read(lambda task: corpus.table(split, task)))
+    return Evaluation.of(model.read(lambda task: corpus.table(split, task)), scorer)
+
+
+def submission(model: Model, corpus: Corpus, split: str) -> str:
+    """Answer a split whose answers are not published, in the format of the benchmark's own scorer."""
+    _, predictions, examples = zip(*model.read(lambda task: corpus.table(split, task)), strict=True)
+    return _scorer(model, corpus)().write_official(predictions, examples)
+
+
+def _scorer(model: Model, corpus: Corpus) -> type[Scorer]:
+    if reason := model.task.unsuited(corpus.source):
+        raise InputError(f"This model {reason}.")
+    return model.task.scorer_for(corpus.source) or model.task.scorer
 
 
 def scorable(corpus: Corpus, split: str, task: Task[Any], seen: Seen) -> tuple[bool, list[str]]:
     """Prepare a split. Say whether it can be scored, and give the notes that go with its score or its absence."""
+    if not corpus.source.labelled(corpus.origin(split)):
+        return False, [f"{split}: not scored, as its answers are not published."]
     try:
         table = corpus.table(split, task)
     except MissingSplitError as error:
         return False, [f"{split}: not scored. {error}"]
+    if not table.tally["labelled"]:
+        return False, [f"{split}: not scored, as it has no answers."]
     known = seen.count(table)
     overlap = f"the model was trained on {known:,} of its {len(table):,} examples."
     if seen.is_split(table) or (2 * known > len(table) and not corpus.source.repeats_itself):
         return False, [f"{split}: not scored, since {overlap}"]
-    return True, corpus.caveats(split, table) + [f"{split}: {overlap}"] * (known > 0)
+    return True, corpus.caveats(split, table.tally) + [f"{split}: {overlap}"] * (known > 0)
 
 
 def write_results(
@@ -44,13 +60,14 @@ def write_results(
     """Store predictions and scores, and mark the run finished."""
     for split, evaluation in evaluations.items():
         write_json_lines(run.predictions(split), evaluation.records())
-    scores = {split: evaluation.scores for split, evaluation in evaluations.items()}
+    scores = {split: evaluation.with_slow_scores().scores for split, evaluation in evaluations.items()}
     run.write_metrics({"train": train, **scores})
     digests = {split: corpus.table(split, task).digest for split in evaluations}
+    scorer = next(iter(evaluations.values())).scorer
     facts = {
         "title": corpus.source.title,
-        "metric": task.scorer.names[0],
-        "higher_is_better": task.scorer.higher_is_better,
+        "metric": scorer.names[0],
+        "higher_is_better": scorer.higher_is_better,
         "notes": notes,
     }
     run.record(state="finished", scored_on=digests, **facts)

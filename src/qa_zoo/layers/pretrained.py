@@ -1,4 +1,4 @@
-"""Frozen models from the Hugging Face hub."""
+"""Models from the Hugging Face hub."""
 
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,19 @@ _UNLIMITED = 4096  # For a model that states no limit on its input.
 class Pretrained(nn.Module):
     """A `transformers` model and its tokeniser.
 
-    The model is no submodule, so it stays out of checkpoints, the optimiser and training mode. Code that comes with
-    it is never run.
+    A frozen model is no submodule, so it stays out of checkpoints, the optimiser and training mode. Code that comes
+    with a model is never run.
 
     Args:
         name: An id on the hub, or a folder.
         auto_class: Which of `transformers`' Auto classes loads it.
+        frozen: Whether to leave its weights as they are.
 
     Attributes:
         limit: The most pieces that it reads at once.
     """
 
-    def __init__(self, name: str, auto_class: str) -> None:
+    def __init__(self, name: str, auto_class: str, *, frozen: bool = True) -> None:
         super().__init__()
         import transformers
         from huggingface_hub.utils import enable_progress_bars
@@ -45,7 +46,8 @@ class Pretrained(nn.Module):
             raise InputError(
                 f"Cannot load the pretrained model {name}: {reason}. Give a hub id or a folder."
             ) from error
-        self._held = (model.eval().requires_grad_(False),)
+        self._held = (model.train(not frozen).requires_grad_(not frozen),)
+        self.trained = None if frozen else model
         positions = getattr(model.config, "max_position_embeddings", None) or _UNLIMITED
         self.limit: int = min(self.tokenizer.model_max_length, positions)
 

@@ -8,6 +8,7 @@ from qa_zoo.metrics.base import MeanScorer
 class Accuracy(MeanScorer):
     """The share of all examples whose answer is given whole, in any letter case."""
 
+    protocol = "accuracy"
     names = ("accuracy",)
 
     def judge(self, prediction: Prediction, example: Example) -> tuple[float]:

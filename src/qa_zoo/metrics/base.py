@@ -1,30 +1,44 @@
 """What all scoring protocols have in common."""
 
+import importlib
+import json
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.example import Example, Missing, Prediction
+from qa_zoo.data.files import Member
+from qa_zoo.data.rows import json_document
+from qa_zoo.errors import InputError
 
 
 class Scorer(Metric):
     """Scores predictions against examples, as percentages.
 
     Attributes:
+        protocol: What data sets call it in `Source.protocols`, which is also its module's name. A scorer without one
+            judges any data set.
         names: The scores that `compute` gives. Checkpoints are chosen by the first.
     """
 
+    protocol: ClassVar[str] = ""
     names: ClassVar[tuple[str, ...]]
     higher_is_better = True
     full_state_update = False
 
     def __init__(self) -> None:
         super().__init__(sync_on_compute=False)  # Ranks pool their predictions, which also have to be saved.
+
+    @staticmethod
+    def named(protocol: str) -> "type[Scorer]":
+        """Find one of our protocols."""
+        defined = vars(importlib.import_module(f"{__package__}.{protocol}")).values()
+        return next(found for found in defined if isinstance(found, type) and vars(found).get("protocol") == protocol)
 
     @abstractmethod
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
@@ -40,18 +54,47 @@ class Scorer(Metric):
         self.update(predictions, examples)
         return {name: float(value) for name, value in self.compute().items()}
 
+    def slow_scores(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
+        """Give the scores that are computed only for saved predictions, never during training."""
+        return {}
+
+    def tags(self, example: Example) -> dict[str, str]:
+        """Name the subsets that an example belongs to."""
+        return example.tags
+
     def breakdown(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
         """Give the first score for each tag's examples alone, under names like `accuracy/answer_in_passage`."""
         groups = defaultdict(list)
         for prediction, example in zip(predictions, examples, strict=True):
-            for tag, value in example.tags.items():
+            for tag, value in self.tags(example).items():
                 groups[f"{tag}_{value}"].append((prediction, example))
         main = self.names[0]
         return {f"{main}/{tag}": self.score(*zip(*groups[tag], strict=True))[main] for tag in sorted(groups)}
 
+    def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
+        """Give the file that the benchmark's own scorer reads: by default, one JSON object from ids to answers."""
+        return json.dumps({prediction.id: prediction.answer for prediction in predictions}) + "\n"
+
+    def read_official(self, member: Member, examples: Sequence[Example]) -> Iterable[Prediction]:
+        """Undo `write_official`. A `.txt` file may instead have each example's answer on a line, in order."""
+        if member.name.endswith(".txt"):
+            with member.text() as text:
+                answers = [line.strip() for line in text]
+            while len(answers) > len(examples) and not answers[-1]:
+                answers.pop()
+            if len(answers) != len(examples):
+                raise InputError(
+                    f"{member.label} has {len(answers):,} lines, and the split {len(examples):,} examples."
+                )
+            return [Prediction(example.id, answer, 1.0) for example, answer in zip(examples, answers, strict=True)]
+        given = json_document(member)
+        if not isinstance(given, dict) or not all(isinstance(answer, str) for answer in given.values()):
+            raise InputError(f"{member.label}: expected one JSON object that gives each id's answer as text.")
+        return [Prediction(id, answer, 1.0) for id, answer in given.items()]
+
 
 class MeanScorer(Scorer):
-    """A protocol whose scores are means over examples."""
+    """A protocol whose scores are means over examples. A missing prediction scores 0."""
 
     totals: Tensor
     count: Tensor
@@ -65,13 +108,16 @@ class MeanScorer(Scorer):
     def judge(self, prediction: Prediction, example: Example) -> Sequence[float]:
         """Score one example between 0 and 1, once for each of `names`."""
 
+    def _judged(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[Sequence[float]]:
+        pairs = zip(predictions, examples, strict=True)
+        return [[0.0] * len(self.names) if isinstance(given, Missing) else self.judge(given, e) for given, e in pairs]
+
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
-        scores = [self.judge(prediction, example) for prediction, example in zip(predictions, examples, strict=True)]
-        self.totals += self.totals.new_tensor(scores).sum(0)
-        self.count += len(scores)
+        self.totals += self.totals.new_tensor(self._judged(predictions, examples)).sum(0)
+        self.count += len(predictions)
 
     def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
-        return [100 * scores[0] for scores in map(self.judge, predictions, examples)]
+        return [100 * scores[0] for scores in self._judged(predictions, examples)]
 
     def compute(self) -> dict[str, Tensor]:
         return dict(zip(self.names, 100 * self.totals / self.count, strict=True))

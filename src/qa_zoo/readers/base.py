@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from qa_zoo.data.batches import Batch, Inputs
+from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.indexing import Indexing
 from qa_zoo.layers.hardware import full_float32
 from qa_zoo.tasks.base import Answered, Task
@@ -35,6 +36,16 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
     @abstractmethod
     def infer(self, batch: Inputs) -> Any:
         """Compute what the task decodes."""
+
+    def explain(self, batch: Inputs) -> Any:
+        """Compute what the task shows of the reader's work."""
+        return {}
+
+    @full_float32()
+    def evidence(self, batch: Batch[Inputs]) -> list[list[Evidence]]:
+        """Show how each row was answered."""
+        explained = tree_map_only(Tensor, Tensor.cpu, self.explain(batch.to(self.device).inputs))
+        return self.task.show(explained, batch.rows)
 
     @full_float32()
     def answer(self, batches: list[Batch[Inputs]]) -> list[Answered]:

@@ -1,10 +1,10 @@
 """What a reader does under `Trainer.fit`."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from itertools import chain
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.hardware import training_dtype
 from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.metrics.base import Scorer
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
 from qa_zoo.optimization.update import Update
@@ -28,15 +29,21 @@ class TrainableReader(Reader[Inputs]):
     """Runs a family's `loss` and `infer` under Lightning. One item of a loader is one optimisation step.
 
     Attributes:
+        embeds: Whether it is built on an `Embedder`, rather than bringing vectors of its own.
         embedder: Turns its texts into vectors.
+        scorer: Judges its answers in validation, if not its task's own.
         recipe: How to train; replace it before `Trainer.fit`.
         evaluation: The result of the latest validation.
     """
 
-    def __init__(self, embedder: Embedder) -> None:
+    embeds: ClassVar[bool] = True
+
+    def __init__(self, embedder: Embedder | None) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.embedder, self.indexing = embedder, embedder.indexing
+        if embedder is not None:
+            self.embedder, self.indexing = embedder, embedder.indexing
+        self.scorer: type[Scorer] | None = None
         self.recipe = Recipe()
         self.evaluation: Evaluation | None = None
         self._update: Update | None = None
@@ -45,6 +52,9 @@ class TrainableReader(Reader[Inputs]):
     @abstractmethod
     def loss(self, batch: Inputs) -> Float[Tensor, ""]:
         """Average the loss over the batch, without waiting for the device or branching on a tensor's values."""
+
+    def calibrate(self, batches: Iterable[Batch[Inputs]]) -> None:
+        """Set thresholds, as buffers, on held-out examples. This precedes each validation if the task `holds_out`."""
 
     def configure_optimizers(self) -> Update:
         self._compute_dtype = training_dtype(self.recipe.precision, self.device)
@@ -97,6 +107,8 @@ class TrainableReader(Reader[Inputs]):
         self._answered = []
         if self._update is not None:
             self._update.swap_average()
+        if self.task.holds_out:
+            self.calibrate(self.trainer.datamodule.tuning_batches())  # type: ignore[attr-defined]
 
     def validation_step(self, batches: list[Batch[Inputs]]) -> None:
         self._answered += self.answer(batches)
@@ -105,7 +117,7 @@ class TrainableReader(Reader[Inputs]):
         shares = [self._answered] * self.trainer.world_size
         if len(shares) > 1:
             torch.distributed.all_gather_object(shares, self._answered)
-        self.evaluation = self.task.evaluate(sorted(chain(*shares)))
+        self.evaluation = Evaluation.of(sorted(chain(*shares)), self.scorer or self.task.scorer)
         self.log_dict({f"validation/{name}": value for name, value in self.evaluation.scores.items()}, logger=False)
 
     def on_validation_end(self) -> None:

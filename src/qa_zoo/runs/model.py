@@ -1,5 +1,6 @@
 """A reader from its config, and the `model/` folder: all that is needed to answer questions on another machine."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,27 +34,32 @@ from qa_zoo.tasks.base import Task
 VOCABULARY, SEEN = "vocabulary.json", "trained_on.safetensors"
 
 
-def _reader_class(config: options.Node) -> type[Reader[Any]]:
+def reader_class(config: options.Node) -> type[Reader[Any]]:
+    """Find the class that the config names."""
     return options.find_class(config["model"], Reader)  # type: ignore[type-abstract]
 
 
 def build_task(config: options.Node) -> Task[Any]:
     """Make the task that the config's reader names."""
-    return options.call(_reader_class(config).task_type, "task", config["task"])
+    return options.call(reader_class(config).task_type, "task", config["task"])
 
 
 def is_trainable(config: options.Node) -> bool:
     """Tell whether the config's reader has anything to learn."""
-    return issubclass(_reader_class(config), TrainableReader)
+    return issubclass(reader_class(config), TrainableReader)
 
 
 def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
-    """Make an untrained reader from the groups `model`, `embedding` and `task`."""
+    """Make an untrained reader from the groups `model`, `embedding` and `task`.
+
+    A reader whose sizes depend on its task's options names a `task` argument, directly after any embedder.
+    """
+    cls, task = reader_class(config), build_task(config)
     table = options.without(config["embedding"], "name", "vocabulary_size", "path", "dimensions")
-    embedders = [options.call(Embedder, "embedding", table, vocabulary)] if is_trainable(config) else []
-    settings = options.without(config["model"], "_target_", "name")
-    reader = options.call(_reader_class(config), "model", settings, *embedders)
-    reader.task = build_task(config)
+    parts: list[Any] = [options.call(Embedder, "embedding", table, vocabulary)] if getattr(cls, "embeds", False) else []
+    parts += [task] * ("task" in inspect.signature(cls).parameters)
+    reader = options.call(cls, "model", options.without(config["model"], "_target_", "name"), *parts)
+    reader.task = task
     return reader
 
 

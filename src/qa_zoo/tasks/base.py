@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from qa_zoo.data.batches import Inputs, Rows
+from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, Table
+from qa_zoo.data.tokens import offsets
 from qa_zoo.metrics.base import Scorer
 
 
@@ -25,11 +27,30 @@ class Evaluation(NamedTuple):
     scores: dict[str, float]
     answered: Sequence[Answered]
     each: Sequence[float]
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, answered: Sequence[Answered], protocol: type[Scorer]) -> "Evaluation":
+        """Score a split, as a whole and by tag."""
+        _, predictions, examples = zip(*answered, strict=True)
+        scorer = protocol()
+        scores = scorer.score(predictions, examples) | scorer.breakdown(predictions, examples)
+        return cls(scores, answered, scorer.each(predictions, examples), scorer)
+
+    def with_slow_scores(self) -> "Evaluation":
+        """Add the scores that are too slow to compute during training."""
+        _, predictions, examples = zip(*self.answered, strict=True)
+        return self._replace(scores=self.scores | self.scorer.slow_scores(predictions, examples))
 
     @property
     def main(self) -> float:
         """The score by which models are chosen."""
         return next(iter(self.scores.values()))
+
+    def official(self) -> str:
+        """Write the answers as the benchmark's own scorer reads them."""
+        _, predictions, examples = zip(*self.answered, strict=True)
+        return self.scorer.write_official(predictions, examples)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Describe each answer in JSON's types."""
@@ -41,16 +62,41 @@ class Task(ABC, Generic[Inputs]):
     """Featurises, collates, decodes and scores. A task's attributes are its options, and part of the cache's key.
 
     Attributes:
-        scorer: The protocol by which answers of this kind are judged.
+        scorer: The protocol by which answers of this kind are judged, unless the data set names another.
+        other_protocols: The others that can judge them.
         points: Whether an answer must stand in its passage.
+        open_ended: Whether it answers questions in words.
+        holds_out: Whether thresholds are tuned for it, on examples that training leaves alone.
+        reach: Which answers it can give, and what to do about others.
     """
 
     scorer: ClassVar[type[Scorer]]
+    other_protocols: ClassVar[tuple[str, ...]] = ()
     points: ClassVar[bool] = False
+    open_ended: ClassVar[bool] = True
+    holds_out: ClassVar[bool] = False
+    reach: ClassVar[str] = "Check the answers"
+
+    def scorer_for(self, source: Source) -> type[Scorer] | None:
+        """Choose the first of a data set's protocols that can judge this task's answers."""
+        for protocol in source.protocols if self.scorer.protocol else ():
+            if protocol == self.scorer.protocol:
+                return self.scorer
+            if protocol in self.other_protocols:
+                return Scorer.named(protocol)
+        return None if source.protocols and self.scorer.protocol else self.scorer
+
+    def unsuited(self, source: Source) -> str | None:
+        """Say, without reading it, why a data set's answers are beyond this task, if they are."""
+        if self.scorer_for(source) is None:
+            return f"gives another kind of answer than {source.title} asks for"
+        if self.points and not source.extractive:
+            return f"answers by pointing into the passage, and the answers of {source.title} are not there"
+        return None
 
     def suits(self, source: Source) -> bool:
-        """Tell, without reading it, whether a data set's answers are of a kind that this task can give."""
-        return source.extractive or not self.points
+        """Tell whether a data set's answers are of a kind that this task can give."""
+        return self.unsuited(source) is None
 
     def learn(self, train: Table) -> dict[str, Any]:
         """Derive options from the training split. It is then prepared again with them, and the model keeps them."""
@@ -72,9 +118,12 @@ class Task(ABC, Generic[Inputs]):
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         """Turn what the reader's `infer` gave, now on the CPU, into answers."""
 
-    def evaluate(self, answered: Sequence[Answered]) -> Evaluation:
-        """Score a split, as a whole and by tag."""
-        _, predictions, examples = zip(*answered, strict=True)
-        scorer = self.scorer()
-        scores = scorer.score(predictions, examples) | scorer.breakdown(predictions, examples)
-        return Evaluation(scores, answered, scorer.each(predictions, examples))
+    def show(self, explained: Any, rows: Rows) -> list[list[Evidence]]:
+        """Turn what the reader's `explain` gave, now on the CPU, into each example's evidence.
+
+        By default that is a dictionary from titles to `[B, T]` weights on the tokens of `Example.context`.
+        """
+        return [
+            [Shading.of(title, offsets(example.context), weights[row].tolist()) for title, weights in explained.items()]
+            for row, example in enumerate(rows.examples)
+        ]

@@ -33,6 +33,8 @@ class CandidateTask(BlankTask[Inputs]):
             this in with those that recur.
     """
 
+    reach = "Its answers are words of the passage, or candidates. Give the questions candidates"
+
     def __init__(self, answers: Sequence[str] = ()) -> None:
         self.answers = list(answers)
 

@@ -51,7 +51,8 @@ class Job:
         tracker = options.find_class(config["logger"], Tracker)
         self.tracker = options.call(tracker, "logger", options.without(config["logger"], "_target_", "name"))
         self.task, self.corpus = build_task(config), Corpus.from_config(config["data"])
-        check_pair(config, self.corpus.source)
+        check_pair(config["model"]["name"], self.task, self.corpus.source)
+        self.scorer = self.task.scorer_for(self.corpus.source) or self.task.scorer
         self.notes: list[str] = []
 
     @classmethod
@@ -62,7 +63,9 @@ class Job:
     def run(self) -> None:
         """Train, from the latest checkpoint if there is one and if there is anything to train; then score."""
         reuse_freed_memory()
-        if is_trainable(self.config):
+        if self.settings.max_steps == 0 and (self.config["init_from"] or not self.config["model"].get("pretrained")):
+            raise InputError("trainer.max_steps=0 scores a pretrained model as it is. To score a run, use `evaluate`.")
+        if is_trainable(self.config) and self.settings.max_steps != 0:
             self._train()
         elif is_first_process():
             self._score_as_it_is()
@@ -74,7 +77,7 @@ class Job:
         data = self._prepare()
         start = resumed_start(self.config, self.folder.model) if resuming else fresh_start(self.config, data.train)
         reader = start.reader
-        reader.recipe, data.indexing = self.recipe, reader.indexing
+        reader.recipe, reader.scorer, data.indexing = self.recipe, self.scorer, reader.indexing
         set_backend(reader, self.backend)
         if "validation" not in (splits := self._splits_to_score(start.seen)):
             raise InputError(" ".join(note for note in self.notes if note.startswith("validation: not scored")))
@@ -96,7 +99,7 @@ class Job:
             self._finish(splits, _UNTRAINED, {})
 
     def _session(self) -> AbstractContextManager[list[Logger]]:
-        return self.tracker.session(self.folder, self.task.scorer) if is_first_process() else nullcontext([])
+        return self.tracker.session(self.folder, self.scorer) if is_first_process() else nullcontext([])
 
     def _prepare(self) -> QaDataModule:
         """Prepare the training and validation splits, and let the task learn from the former."""
@@ -107,18 +110,20 @@ class Job:
         if learned := self.task.learn(data.train):
             self.config = self.config | {"task": self.config["task"] | learned}
             self.task = data.task = build_task(self.config)
-        check_answers_in_reach(self.config, data.train)
+        check_answers_in_reach(self.config, self.task, data.train)
 
-        self.notes += self.corpus.caveats("train", data.train)
+        self.notes += self.corpus.caveats("train", data.train.tally)
         if unusable := len(data.train) - len(data.train.trainable):
             self.notes.append(
                 f"train: left out {unusable:,} of {len(data.train):,} examples as out of the reader's reach."
             )
+        if held_out := len(data.train.trainable) - len(data.training_rows):
+            self.notes.append(f"train: held out {held_out:,} examples to tune thresholds on.")
         if is_first_process():
             if self.folder.model.exists() and self.folder.status().get("data", digests) != digests:
                 raise InputError(f"The data has changed since {self.folder.path} began. Use init_from= to go on.")
             self.folder.record(data=digests)
-            name, count = self.config["model"]["name"], len(data.train.trainable)
+            name, count = self.config["model"]["name"], len(data.training_rows)
             console.print(f"Training {name} on {count:,} examples of {self.corpus.source.title}")
         return data
 

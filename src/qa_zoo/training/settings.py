@@ -32,7 +32,7 @@ class TrainerSettings:
     strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
     precision: Literal["auto", "bf16-mixed", "bf16", "32-true", 32]
     max_epochs: PositiveInt | Literal[-1] | None
-    max_steps: PositiveInt | Literal[-1] | None
+    max_steps: NonNegativeInt | Literal[-1] | None
     max_time: str | None
     patience: PositiveInt | None
     val_check_interval: PositiveInt | PositiveFloat

@@ -16,7 +16,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
-from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen
+from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen, reader_class
 
 _DESCRIBED = ("model", "embedding", "task", "data", "published")
 
@@ -51,7 +51,7 @@ def fresh_start(config: Config, train: Table) -> Start:
     vocabulary = options.call(_vocabulary, "embedding", {"vocabulary_size": embedding["vocabulary_size"]}, known, train)
 
     vectors = {}
-    if "dimensions" in embedding:
+    if "dimensions" in embedding and getattr(reader_class(config), "embeds", False):
         vectors = read_vectors(locate_glove(embedding["path"]), embedding["dimensions"], vocabulary.words)
         width = len(next(iter(vectors.values())))
         description["embedding"] = embedding | {"width": max(width, embedding["width"])}
@@ -74,6 +74,9 @@ def _inherit(reader: Reader[Any], earlier: Reader[Any], name: str) -> None:
     new, old = reader.state_dict(), earlier.state_dict()
     new_words = len(reader.indexing.vocabulary) - len(earlier.indexing.vocabulary)
     for key in new.keys() | old.keys():
+        if key in new and key in old and new[key].shape == old[key].shape:
+            new[key].copy_(old[key])
+            continue
         fits = key in new and key in old and new[key].shape[1:] == old[key].shape[1:]
         if not fits or len(new[key]) - len(old[key]) not in (0, new_words):
             raise InputError(f"The weights of {name} do not fit these settings, at {key}. Keep its model's sizes.")

@@ -34,6 +34,7 @@ class Babi(PublishedSource):
     supporting_only: bool = False
 
     folder = "babi"
+    protocols = ("accuracy",)
     repeats_itself = True
 
     @property

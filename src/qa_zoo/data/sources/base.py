@@ -26,6 +26,11 @@ class Source(ABC):
         """What to call it in results, precisely enough to tell it from its namesakes."""
 
     @property
+    def protocols(self) -> tuple[str, ...]:
+        """The ways in which answers to it may be scored, the official one first. With none, any way will do."""
+        return ()
+
+    @property
     def extractive(self) -> bool:
         """Whether its answers mostly stand in their passages."""
         return True
@@ -37,6 +42,10 @@ class Source(ABC):
 
     def has(self, split: str) -> bool:
         """Tell whether the data set is meant to have a split."""
+        return True
+
+    def labelled(self, split: str) -> bool:
+        """Tell whether a split's answers were published."""
         return True
 
     def official_size(self, split: str) -> dict[str, int]:

@@ -28,6 +28,7 @@ class ChildrensBookTest(PublishedSource):
     subset: Literal["NE", "CN", "V", "P"] = "NE"
 
     folder = "cbt"
+    protocols = ("accuracy",)
 
     @property
     def title(self) -> str:

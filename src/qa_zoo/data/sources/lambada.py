@@ -54,6 +54,7 @@ class Lambada(PublishedSource):
     subset: Literal["control"] | None = None
 
     folder = "lambada"
+    protocols = ("accuracy",)
 
     @property
     def title(self) -> str:
@@ -126,6 +127,7 @@ class LambadaOpenAI(PublishedSource):
     """The test passages as OpenAI prepared them for GPT-2: cased and not tokenised. Scores on the two differ."""
 
     folder = "lambada_openai"
+    protocols = ("accuracy",)
     title = "LAMBADA (OpenAI's version)"
     hub_config = "en"
 

@@ -33,6 +33,7 @@ class MCTest(PublishedSource):
     subset: Literal["mc160", "mc500"] = "mc500"
 
     folder = "mctest"
+    protocols = ("accuracy",)
     extractive = False
 
     @property

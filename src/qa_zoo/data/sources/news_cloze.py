@@ -53,6 +53,7 @@ class CnnCloze(NewsCloze):
     """The CNN questions."""
 
     folder = "cnn_cloze"
+    protocols = ("accuracy",)
     title = "CNN cloze"
     sizes: ClassVar = {"train": 380_298, "validation": 3924, "test": 3198}
 
@@ -61,5 +62,6 @@ class DailyMailCloze(NewsCloze):
     """The Daily Mail questions."""
 
     folder = "dailymail_cloze"
+    protocols = ("accuracy",)
     title = "Daily Mail cloze"
     sizes: ClassVar = {"train": 879_450, "validation": 64_835, "test": 53_182}

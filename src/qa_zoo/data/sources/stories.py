@@ -34,6 +34,7 @@ class Stories(Source):
     seed: int = 0
 
     title = "generated stories"
+    protocols = ("accuracy",)
 
     def __post_init__(self) -> None:
         if self.path is not None:

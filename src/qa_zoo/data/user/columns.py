@@ -200,7 +200,7 @@ def _answers(value: Any, start: Any, label: str) -> list[tuple[str, Any]]:
         starts = start if isinstance(start, list) and len(start) == len(value) else [None] * len(value)
         return [pair for item, at in zip(value, starts, strict=True) for pair in _answers(item, at, label)]
     if not (text := _text(value, label).strip()):
-        raise InputError(f"{label}: the answer is empty. Fill it in, or remove the row.")
+        raise InputError(f"{label}: the answer is empty. Fill it in, write [] if there is none, or remove the row.")
     return [(text, _text(start, label).strip())]
 
 

@@ -1,7 +1,6 @@
 """Rows out of JSON, JSON Lines, CSV, TSV, parquet and plain text."""
 
 import csv
-import json
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -64,15 +63,8 @@ def _json(member: Member) -> Iterator[Row]:
     if len(opening) == 2 and all(line.startswith("{") for line in opening) and not opening[0].endswith((",", "[", "{")):
         yield from (Row(record, row.label) for row in rows.json_lines(member) for record in _records([row.values]))
         return
-    if not opening:
-        return
-    with member.text() as text:
-        content = text.read()
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{member.label} is neither JSON nor JSON Lines: {error}.") from error
-    yield from rows.numbered(_records(document), member.label)
+    if opening:
+        yield from rows.numbered(_records(rows.json_document(member)), member.label)
 
 
 def _records(document: Any) -> Iterator[Any]:

@@ -25,3 +25,6 @@ class ClozeReader(TrainableReader[ClozeBatch]):
 
     def infer(self, batch: ClozeBatch) -> Float[Tensor, "B T"]:
         return self(batch).softmax(1)
+
+    def explain(self, batch: ClozeBatch) -> dict[str, Float[Tensor, "B T"]]:
+        return {"Attention": self.infer(batch)}

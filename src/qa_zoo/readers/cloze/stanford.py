@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from qa_zoo.layers.attention import attend, masked, match
+from qa_zoo.layers.attention import masked, match
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import WORD_FEATURES, word_features
@@ -56,15 +56,19 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
         else:
             self.projection = nn.Linear(2 * hidden, embedder.width if output == "embedding" else 2 * hidden, bias=False)
 
-    def forward(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
-        """Score each candidate."""
+    def _attend(self, batch: ChoiceBatch) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B T H"]]:
         tokens = self.dropout(self.embedder(batch.passage))
         if self.features:
             tokens = torch.cat([tokens, word_features(batch.passage, batch.question, batch.blank)], 2)
         passage = self.passage_encoder(tokens, batch.passage.lengths).states
         question = self.question_encoder(self.dropout(self.embedder(batch.question)), batch.question.lengths)
         query = self.bilinear(question.final_states()) / passage.shape[2] ** 0.5  # Unscaled, Adam soon saturates it.
-        read = attend(query[:, None], passage, batch.passage.mask).squeeze(1)
+        return masked(match(passage, query), batch.passage.mask).softmax(1), passage
+
+    def forward(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
+        """Score each candidate."""
+        attention, passage = self._attend(batch)
+        read = (attention[:, None] @ passage).squeeze(1)
         read = nn.functional.pad(read, (0, 1), value=1) if self.output == "table" else self.projection(read)
         return masked(match(self._candidates(batch), read), batch.sizes > 0)
 
@@ -85,3 +89,6 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
 
     def infer(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
         return self(batch).softmax(1)
+
+    def explain(self, batch: ChoiceBatch) -> dict[str, Float[Tensor, "B T"]]:
+        return {"Attention": self._attend(batch)[0]}

@@ -35,7 +35,7 @@ class KeepBest(Callback):
         evaluation, step = reader.evaluation, trainer.global_step
         log(trainer, {f"validation/{name}": value for name, value in evaluation.scores.items()})
         gain = evaluation.main - self.best["score"] if self.best else 1
-        gain = gain if reader.task.scorer.higher_is_better else -gain
+        gain = gain if evaluation.scorer.higher_is_better else -gain
         if gain >= 0:
             self.evaluation = evaluation
             self.best = {

@@ -34,7 +34,7 @@ class ShowProgress(Callback):
             console.print(
                 f"epoch {trainer.global_step / self.steps_per_epoch:5.2f}  step {trainer.global_step:6}  "
                 f"{self.meter.seconds:5.0f} s  loss {self.meter.loss:.3f}  "
-                f"validation {reader.task.scorer.names[0]} {reader.evaluation.main:.2f}"
+                f"validation {reader.evaluation.scorer.names[0]} {reader.evaluation.main:.2f}"
             )
 
     def on_train_end(self, trainer: Trainer, reader: Any) -> None:
