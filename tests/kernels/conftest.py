@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from qa_zoo.layers.recurrence import BiGRU, cuda
+from qa_zoo.layers.recurrence import cuda
 
 PATIENCE = 60  # Seconds for which a program may spin.
 
@@ -52,6 +52,7 @@ class Language:
     float32, int64 = torch.float32, torch.int64
     sigmoid, where, sum, min, max = torch.sigmoid, torch.where, torch.sum, torch.min, torch.max
     allocate_shared_memory = SharedMemory
+    static_range = range
 
     def __init__(self):
         self.program, self.lock = threading.local(), threading.Lock()
@@ -124,20 +125,20 @@ class Function:
 def first_use(monkeypatch):
     """Forget which kernels were tried, and that a warning was given."""
     monkeypatch.setattr(cuda, "_warned", False)
-    cuda.gru_kernels.cache_clear()
+    cuda.kernels.cache_clear()
     yield
-    cuda.gru_kernels.cache_clear()
+    cuda.kernels.cache_clear()
 
 
 @pytest.fixture
 def card(monkeypatch, first_use):
     """Run the CUDA kernels on CPU tensors. The result holds the card's properties and the grids launched."""
     triton = pytest.importorskip("triton")
-    from qa_zoo.layers.recurrence.cuda import gru, narrow, wide
+    from qa_zoo.layers.recurrence.cuda import gru, lstm, narrow, parts, wide
 
     card = SimpleNamespace(multi_processor_count=10, shared_memory_per_block_optin=227 * 1024, grids=[])
     language = Language()
-    for module in (gru, narrow, wide):
+    for module in (gru, lstm, narrow, parts, wide):
         for name, value in list(vars(module).items()):
             if name in ("tl", "gl"):
                 monkeypatch.setattr(module, name, language)
@@ -146,40 +147,3 @@ def card(monkeypatch, first_use):
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: card)
     monkeypatch.setattr(torch.Tensor, "new_empty", lambda self, *shape: self.new_full(shape, math.nan))
     return card
-
-
-@pytest.fixture
-def compare_with_stock():
-    """Require a `BiGRU`'s states and gradients to match those of `nn.GRU` on each sequence alone, in float64."""
-
-    def compare(hidden, lengths, dtype, device="cpu"):
-        torch.manual_seed(0)
-        layer, steps = BiGRU(8, hidden), max(lengths) + 1
-        inputs = torch.randn(len(lengths), steps, 8, requires_grad=True)
-        d_states = torch.randn(len(lengths), steps, 2 * hidden)
-
-        def with_gradients(states):
-            gradients = torch.autograd.grad(states, [inputs, *layer.parameters()], d_states.to(states))
-            return [result.detach().cpu().double() for result in (states, *gradients)]
-
-        stock, states = layer.double().layer, torch.zeros_like(d_states).double()
-        for i, length in enumerate(lengths):
-            if length:
-                states[i, :length] = stock(inputs[i, :length].double())[0]
-        expected = with_gradients(states)
-
-        layer.to(device, torch.float32)
-        assert layer.kernels(torch.device(device), dtype) is not None
-        with torch.autocast(torch.device(device).type, dtype, enabled=dtype != torch.float32):
-            states = layer(inputs.to(device), torch.tensor(lengths, device=device)).states
-        found = with_gradients(states)
-
-        tolerance = {torch.float32: 1e-5, torch.float16: 3e-3, torch.bfloat16: 2e-2}[dtype]
-        names = ["states", "inputs", *dict(stock.named_parameters())]
-        for name, ours, theirs in zip(names, found, expected, strict=True):
-            assert (ours - theirs).norm() <= tolerance * theirs.norm(), name
-        padding = torch.arange(steps) >= torch.tensor(lengths)[:, None]
-        assert not found[0][padding].any()
-        assert not found[1][padding].any()
-
-    return compare

@@ -13,6 +13,7 @@ from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
 from triton.experimental.gluon._runtime import GluonASTSource  # noqa: E402
 
+from qa_zoo.layers.recurrence.cell import GRU, LSTM  # noqa: E402
 from qa_zoo.layers.recurrence.cuda import launch  # noqa: E402
 
 SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}  # A100 and H100.
@@ -29,7 +30,7 @@ def compile_layer(monkeypatch, capability):
     def run(kernel, *arguments, grid, warmup, **options):
         signature, constants, aligned = {}, {}, {}
         for parameter, value in zip(kernel.params, arguments, strict=True):
-            if parameter.is_constexpr:
+            if parameter.is_constexpr or value is None:
                 signature[parameter.name], constants[parameter.name] = "constexpr", value
             elif torch.is_tensor(value):
                 signature[parameter.name], aligned[parameter.num,] = TYPES[value.dtype], [["tt.divisibility", 16]]
@@ -43,27 +44,34 @@ def compile_layer(monkeypatch, capability):
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: card)
     monkeypatch.setattr(triton.JITFunction, "run", run)
 
-    def compile_layer(dtype, hidden, batch):
-        kernels, lengths = launch.kernels(launch.choose(dtype, hidden)), torch.ones(batch, dtype=torch.int32)
-        projected, weight = torch.empty(batch, 2, 3 * hidden, dtype=dtype), torch.empty(2, 3 * hidden, hidden).to(dtype)
-        states, previous, saved = kernels.forward(projected, weight, torch.empty(2, 3 * hidden), lengths, 1)
-        kernels.backward(states, weight, lengths, previous, saved)
+    def compile_layer(cell, dtype, hidden, batch):
+        kernels, lengths = (
+            launch.kernels(cell, launch.choose(cell, dtype, hidden)),
+            torch.ones(batch, dtype=torch.int32),
+        )
+        width = cell.gates * hidden
+        projected, weight = torch.empty(batch, 2, width, dtype=dtype), torch.empty(2, width, hidden).to(dtype)
+        states, previous, saved, cells = kernels.forward(projected, weight, torch.empty(2, width), lengths, 1)
+        kernels.backward(states, weight, lengths, previous, saved, cells)
         return compiled["_forward"], compiled["_backward"]
 
     return compile_layer
 
 
-@pytest.mark.parametrize(("dtype", "hidden"), [(torch.bfloat16, 128), (torch.float32, 128), (torch.float16, 25)])
-def test_narrow_weights_stay_in_registers(compile_layer, tmp_path, dtype, hidden):
-    for kernel in compile_layer(dtype, hidden, 1):
+@pytest.mark.parametrize(
+    ("cell", "dtype", "hidden"),
+    [(GRU, torch.bfloat16, 128), (GRU, torch.float32, 128), (GRU, torch.float16, 25), (LSTM, torch.bfloat16, 64)],
+)
+def test_narrow_weights_stay_in_registers(compile_layer, tmp_path, cell, dtype, hidden):
+    for kernel in compile_layer(cell, dtype, hidden, 1):
         binary = tmp_path / "kernel.cubin"
         binary.write_bytes(kernel.asm["cubin"])
         usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", binary], text=True)
         assert re.findall(r"STACK:(\d+)", usage) == ["0"]
 
 
-@pytest.mark.parametrize(("hidden", "batch"), [(256, 1), (300, 180)])
-def test_wide_tiles_fit_in_shared_memory(compile_layer, capability, hidden, batch):
-    for kernel in compile_layer(torch.bfloat16, hidden, batch):
+@pytest.mark.parametrize(("cell", "hidden", "batch"), [(GRU, 256, 1), (GRU, 300, 180), (LSTM, 512, 24)])
+def test_wide_tiles_fit_in_shared_memory(compile_layer, capability, cell, hidden, batch):
+    for kernel in compile_layer(cell, torch.bfloat16, hidden, batch):
         assert kernel.metadata.launch_cooperative_grid
         assert kernel.metadata.shared <= SHARED_BYTES[capability]

@@ -3,28 +3,31 @@
 import pytest
 import torch
 
-from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.layers.recurrence import BiGRU, BiLSTM
+from tests.kernels.oracle import compare_with_stock
 
 pytestmark = pytest.mark.gpu
 
-NARROW = [(hidden, dtype) for hidden in (25, 80, 128) for dtype in (torch.float32, torch.bfloat16)]
-WIDE = [(129, torch.float16), (256, torch.bfloat16), (300, torch.bfloat16), (384, torch.bfloat16)]
+SMALL = [("gru", 25), ("gru", 80), ("gru", 128), ("lstm", 25), ("lstm", 64), ("separate", 64)]
+LARGE = [("gru", 256), ("gru", 300), ("gru", 384), ("lstm", 128), ("separate", 256), ("lstm", 512)]
+NARROW = [(*layer, dtype) for layer in SMALL for dtype in (torch.float32, torch.bfloat16)]
+WIDE = [("gru", 129, torch.float16), ("lstm", 65, torch.float16), *((*layer, torch.bfloat16) for layer in LARGE)]
 
 
-@pytest.mark.parametrize(("hidden", "dtype"), NARROW + WIDE)
+@pytest.mark.parametrize(("kind", "hidden", "dtype"), NARROW + WIDE)
 @pytest.mark.parametrize(
     "lengths", [[9], [200, 0, 1, 37, 199], [i % 6 for i in range(600)]], ids=["alone", "ragged", "many"]
 )
-def test_states_and_gradients_match_stock(compare_with_stock, hidden, lengths, dtype):
+def test_states_and_gradients_match_stock(kind, hidden, lengths, dtype):
     if hidden > 256 and torch.cuda.get_device_properties().shared_memory_per_block_optin < 144 * 1024:
         pytest.skip("this card has too little shared memory")
-    compare_with_stock(hidden, lengths, dtype, "cuda")
+    compare_with_stock(kind, hidden, lengths, dtype, "cuda")
 
 
-@pytest.mark.parametrize("hidden", [128, 256])
-def test_graph_replay_follows_new_lengths(hidden):
+@pytest.mark.parametrize(("kind", "hidden"), [(BiGRU, 128), (BiGRU, 256), (BiLSTM, 64), (BiLSTM, 256)])
+def test_graph_replay_follows_new_lengths(kind, hidden):
     torch.manual_seed(0)
-    layer = BiGRU(16, hidden).cuda()
+    layer = kind(16, hidden).cuda()
     inputs, lengths = torch.randn(4, 20, 16, device="cuda"), torch.full((4,), 20, device="cuda")
 
     def step():

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from qa_zoo.layers.recurrence import cuda
+from qa_zoo.layers.recurrence.cell import GRU, LSTM
 
 DEVICE = torch.device("cpu")  # Where the emulated card keeps its memory.
 
@@ -23,27 +24,30 @@ def only_line(caplog):
 def test_trial_passes_in_any_mode_and_leaves_no_trace(card, caplog, mode):
     random_state = torch.get_rng_state()
     with mode(), torch.autocast("cpu"):
-        assert cuda.gru_kernels(DEVICE, torch.float32, 25) is not None
+        assert cuda.kernels(GRU, DEVICE, torch.float32, 25) is not None
     assert torch.equal(torch.get_rng_state(), random_state)
     assert not caplog.records
 
 
 def test_trial_runs_once(card):
-    kernels = cuda.gru_kernels(DEVICE, torch.bfloat16, 25)
-    assert cuda.gru_kernels(DEVICE, torch.bfloat16, 25) is kernels
+    kernels = cuda.kernels(GRU, DEVICE, torch.bfloat16, 25)
+    assert cuda.kernels(GRU, DEVICE, torch.bfloat16, 25) is kernels
     assert len(card.grids) == 2
 
 
 def test_trial_covers_both_tile_heights(card):
     from qa_zoo.layers.recurrence.cuda import wide
 
-    assert cuda.gru_kernels(DEVICE, torch.bfloat16, 140) is not None
-    assert [wide._height(DEVICE, batch, 140) for batch in wide.trial_batches(DEVICE, 140)] == [16, 32]
+    assert cuda.kernels(GRU, DEVICE, torch.bfloat16, 140) is not None
+    assert [wide._height(GRU, DEVICE, batch, 140) for batch in wide.trial_batches(GRU, DEVICE, 140)] == [16, 32]
 
 
-@pytest.mark.parametrize(("dtype", "hidden"), [(torch.float32, 129), (torch.float64, 25), (torch.bfloat16, 513)])
-def test_layers_without_kernels_are_declined_quietly(card, caplog, dtype, hidden):
-    assert cuda.gru_kernels(DEVICE, dtype, hidden) is None
+@pytest.mark.parametrize(
+    ("cell", "dtype", "hidden"),
+    [(GRU, torch.float32, 129), (LSTM, torch.float32, 65), (GRU, torch.float64, 25), (GRU, torch.bfloat16, 513)],
+)
+def test_layers_without_kernels_are_declined_quietly(card, caplog, cell, dtype, hidden):
+    assert cuda.kernels(cell, DEVICE, dtype, hidden) is None
     assert not caplog.records
 
 
@@ -52,9 +56,22 @@ def test_wrong_gradients_are_caught(card, caplog, monkeypatch, factor):
     from qa_zoo.layers.recurrence.cuda import gru
 
     step_back = gru.step_back
-    monkeypatch.setattr(gru, "step_back", lambda d_h, kept: step_back(d_h * factor, kept))
-    assert cuda.gru_kernels(DEVICE, torch.float32, 25) is None
+    monkeypatch.setattr(gru, "step_back", lambda d_h, *rest: step_back(d_h * factor, *rest))
+    assert cuda.kernels(GRU, DEVICE, torch.float32, 25) is None
     assert "gradient" in only_line(caplog)
+
+
+def test_wrong_cell_states_are_caught(card, caplog, monkeypatch):
+    from qa_zoo.layers.recurrence.cuda import narrow
+
+    def spoil(cell, step, weight, tensors, *sizes, forward=narrow.forward):
+        forward(cell, step, weight, tensors, *sizes)
+        tensors[4].zero_()
+
+    assert cuda.kernels(LSTM, DEVICE, torch.bfloat16, 25) is not None
+    monkeypatch.setattr(narrow, "forward", spoil)
+    assert cuda.kernels(LSTM, DEVICE, torch.float32, 25) is None
+    assert "cell states" in only_line(caplog)
 
 
 def test_compiler_errors_make_one_line_in_all(card, caplog, monkeypatch):
@@ -64,20 +81,20 @@ def test_compiler_errors_make_one_line_in_all(card, caplog, monkeypatch):
         raise RuntimeError("quoted source\n" * 100 + "unsupported layout")
 
     monkeypatch.setattr(narrow, "forward", refuse)
-    assert cuda.gru_kernels(DEVICE, torch.float32, 25) is None
-    assert cuda.gru_kernels(DEVICE, torch.bfloat16, 80) is None
+    assert cuda.kernels(GRU, DEVICE, torch.float32, 25) is None
+    assert cuda.kernels(GRU, DEVICE, torch.bfloat16, 80) is None
     assert "unsupported layout" in only_line(caplog)
 
 
 def test_card_too_small_for_one_job(card, caplog):
     card.multi_processor_count = 4
-    assert cuda.gru_kernels(DEVICE, torch.bfloat16, 140) is None
+    assert cuda.kernels(GRU, DEVICE, torch.bfloat16, 140) is None
     assert "cooperative" in only_line(caplog)
 
 
 def test_rocm(first_use, caplog, monkeypatch):
     monkeypatch.setattr(torch.version, "hip", "7.0")
-    assert cuda.gru_kernels(DEVICE, torch.float32, 25) is None
+    assert cuda.kernels(GRU, DEVICE, torch.float32, 25) is None
     assert "ROCm" in only_line(caplog)
 
 
@@ -86,7 +103,8 @@ def test_missing_triton():
     script = (
         "import sys, torch; sys.modules['triton'] = None\n"
         "from qa_zoo.layers.recurrence import cuda\n"
-        "assert cuda.gru_kernels(torch.device('cuda'), torch.bfloat16, 128) is None"
+        "from qa_zoo.layers.recurrence.cell import GRU\n"
+        "assert cuda.kernels(GRU, torch.device('cuda'), torch.bfloat16, 128) is None"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     (line,) = result.stderr.splitlines()

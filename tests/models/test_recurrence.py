@@ -6,66 +6,83 @@ import pytest
 import torch
 
 from qa_zoo.layers.dropout import Dropout
-from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.layers.recurrence import BiGRU, BiLSTM, Recurrence
 from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16
+from qa_zoo.layers.recurrence.scan import Kernels
+from tests.kernels.oracle import LAYERS, compare_with_stock
 
 needs_bfloat16 = pytest.mark.skipif(not BFLOAT16, reason="this processor has no bfloat16")
 LENGTHS = {"one": [5], "ragged": [9, 1, 0, 4, 9, 2, 7, 3, 8, 6, 5], "empty": [0, 0], "long": [128, 128]}
+both_cells = pytest.mark.parametrize("kind", [BiGRU, BiLSTM])
 
 
-def one_by_one(layer, inputs, lengths):
-    """`nn.GRU` on each sequence alone, which no mistake about padding can touch."""
-    states = torch.zeros(*inputs.shape[:2], layer.width) + 0 * (inputs.sum() + sum(p.sum() for p in layer.parameters()))
-    for row, length in enumerate(lengths):
-        if length:
-            states[row, :length] = layer.layer(inputs[row, :length])[0]
-    return states
-
-
+@pytest.mark.parametrize("kind", LAYERS)
 @pytest.mark.parametrize("lengths", LENGTHS.values(), ids=LENGTHS)
 @pytest.mark.parametrize("hidden", [3, 25, 48, 128])
 @pytest.mark.parametrize(
-    ("tuned", "dtype", "tolerance"),
-    [
-        (False, torch.float32, 1e-5),
-        (True, torch.float32, 1e-5),
-        pytest.param(True, torch.bfloat16, 3e-2, marks=needs_bfloat16),
-    ],
-    ids=["stock", "float32", "bfloat16"],
+    ("tuned", "dtype"),
+    [(False, torch.float32), (True, torch.float32), pytest.param(True, torch.bfloat16, marks=needs_bfloat16)],
+    ids=["packed", "float32", "bfloat16"],
 )
-def test_states_and_gradients_equal_nn_gru(lengths, hidden, tuned, dtype, tolerance):
-    torch.manual_seed(0)
-    layer = BiGRU(13, hidden)
-    layer.tuned = tuned
-    inputs = torch.randn(len(lengths), max(lengths) + 2, 13, requires_grad=True)
-    slope = torch.randn(*inputs.shape[:2], layer.width)
-    with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
-        ours = layer(inputs, torch.tensor(lengths)).states
-    assert ours.dtype == dtype
-    results = [
-        (states, *torch.autograd.grad(states, [inputs, *layer.parameters()], slope.to(states.dtype)))
-        for states in (ours, one_by_one(layer, inputs, lengths))
-    ]
-    for got, expected in zip(*results, strict=True):
-        assert (got - expected).norm() <= tolerance * expected.norm()
+def test_outputs_and_gradients_equal_stock(kind, lengths, hidden, tuned, dtype):
+    compare_with_stock(
+        kind, hidden, lengths, dtype, tuned=tuned, tolerances={torch.float32: 1e-5, torch.bfloat16: 3e-2}
+    )
 
 
-def test_saturated_gates_stay_exact_and_nan_is_not_hidden():
+@both_cells
+@pytest.mark.parametrize("trained", ["bias_ih_l0", "bias_hh_l0_reverse", "weight_hh_l0"])
+def test_a_parameter_trains_while_the_rest_are_frozen(kind, trained):
     torch.manual_seed(0)
-    layer, inputs = BiGRU(4, 16), 1e4 * torch.randn(2, 3, 4)
+    layer, inputs = kind(4, 16).requires_grad_(False), torch.randn(2, 3, 4)
+    parameter = getattr(layer.layer, trained).requires_grad_()
+    ours, theirs = layer(inputs, torch.tensor([3, 3])).states, layer.layer(inputs)[0]
+    torch.testing.assert_close(*(torch.autograd.grad(states.sum(), parameter) for states in (ours, theirs)))
+
+
+def test_a_new_cell_needs_only_its_loop():
+    """The kernels here return plain tuples, and read sequences of one token."""
+
+    def forward(projected, weight, bias, lengths, steps):
+        states = (projected + bias).tanh()
+        return states.flatten(1)[:, None].clone(), torch.zeros_like(states).transpose(0, 1), states
+
+    def backward(d_states, weight, lengths, previous, saved):
+        d_gates = d_states.view_as(saved) * (1 - saved**2)
+        return d_gates, d_gates.transpose(0, 1)
+
+    class Elman(Recurrence):
+        def kernels(self, device, dtype):
+            return Kernels(lambda inputs, _: inputs.flatten(0, 1), forward, backward)
+
+    layer, inputs = Elman(torch.nn.RNN(4, 6, batch_first=True, bidirectional=True)), torch.randn(3, 1, 4)
+    ours, theirs = layer(inputs, torch.ones(3)).states, layer.layer(inputs)[0]
+    results = [(states, *torch.autograd.grad(states.sum(), list(layer.parameters()))) for states in (ours, theirs)]
+    torch.testing.assert_close(*results)
+
+
+@both_cells
+def test_saturated_gates_stay_exact_and_nan_is_not_hidden(kind):
+    torch.manual_seed(0)
+    layer, inputs = kind(4, 16), 1e4 * torch.randn(2, 3, 4)
     torch.testing.assert_close(layer(inputs, torch.tensor([3, 3])).states, layer.layer(inputs)[0], atol=1e-3, rtol=0)
     inputs[0, 1, 0] = torch.nan
     assert layer(inputs, torch.tensor([3, 3])).states.isnan().any((1, 2)).tolist() == [True, False]
 
 
-def test_final_states_are_those_of_nn_gru():
-    layer, inputs = BiGRU(4, 6), torch.randn(2, 5, 4)
-    final = layer(inputs, torch.tensor([5, 2])).final_states()
-    torch.testing.assert_close(final[1], layer.layer(inputs[1, :2])[1].flatten())
+@both_cells
+def test_final_states_without_gradients_are_those_of_stock(kind):
+    layer, inputs = kind(4, 6).requires_grad_(False), torch.randn(2, 5, 4)
+    encoded, final = layer(inputs, torch.tensor([5, 2])), layer.layer(inputs[1, :2])[1]
+    if kind is BiLSTM:
+        final, cells = final
+        torch.testing.assert_close(encoded.cells[1], cells.flatten())
+    torch.testing.assert_close(encoded.final_states()[1], final.flatten())
 
 
-def test_a_type_without_kernels_gets_the_stock_layer():
-    layer, inputs = BiGRU(4, 6).double(), torch.randn(2, 5, 4, dtype=torch.float64)
+@both_cells
+def test_a_type_without_kernels_gets_the_stock_layer(kind):
+    layer, inputs = kind(4, 6).double(), torch.randn(2, 5, 4, dtype=torch.float64)
     torch.testing.assert_close(layer(inputs, torch.tensor([5, 5])).states, layer.layer(inputs)[0])
 
 
@@ -73,7 +90,7 @@ def test_a_type_without_kernels_gets_the_stock_layer():
 @pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="the other tests cover this processor")
 def test_the_kernels_for_processors_without_avx512(tmp_path):
     older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma", "NUMBA_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "nn_gru and float32"]
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "equal_stock and float32 and ragged"]
     assert subprocess.run(command, env=os.environ | older).returncode == 0
 
 

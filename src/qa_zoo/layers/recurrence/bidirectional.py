@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from qa_zoo.layers.backend import Tunable
+from qa_zoo.layers.recurrence.cell import GRU, LSTM, Cell
 from qa_zoo.layers.recurrence.scan import Kernels, scan
 from qa_zoo.layers.recurrence.stock import packed
 
@@ -61,30 +62,39 @@ class Recurrence(Tunable, ABC):
         device = inputs.device
         dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else inputs.dtype
         if self.tuned and (kernels := self.kernels(device, dtype)):
-            return Encoded(scan(self.layer, inputs, lengths, kernels, dtype), lengths)
-        states, cells = packed(self.layer, inputs, lengths, self.separate)
+            states, cells = scan(self.layer, inputs, lengths, kernels, dtype, self.separate)
+        else:
+            states, cells = packed(self.layer, inputs, lengths, self.separate)
         return Encoded(states, lengths, cells)
 
 
-class BiGRU(Recurrence):
-    """A bidirectional GRU with `hidden` units in each direction."""
+class _BuiltIn(Recurrence):
+    """A layer whose cell both of our back ends know."""
 
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__(nn.GRU(width, hidden, batch_first=True, bidirectional=True))
+    def __init__(self, cell: Cell, width: int, hidden: int, separate: bool = False) -> None:
+        super().__init__(cell.stock(width, hidden, batch_first=True, bidirectional=True), separate)
+        self.cell = cell
 
     def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
         if device.type == "cpu":
             from qa_zoo.layers.recurrence import cpu
 
-            return cpu.gru_kernels(dtype)
+            return cpu.kernels(self.cell, dtype)
         if device.type == "cuda":
             from qa_zoo.layers.recurrence import cuda
 
-            return cuda.gru_kernels(device, dtype, self.layer.hidden_size)
+            return cuda.kernels(self.cell, device, dtype, self.layer.hidden_size)
         return None
 
 
-class BiLSTM(Recurrence):
+class BiGRU(_BuiltIn):
+    """A bidirectional GRU with `hidden` units in each direction."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__(GRU, width, hidden)
+
+
+class BiLSTM(_BuiltIn):
     """A bidirectional LSTM with `hidden` units in each direction.
 
     If `separate`, inputs are `2 * width` wide: the forward direction reads the first half and the backward
@@ -92,7 +102,4 @@ class BiLSTM(Recurrence):
     """
 
     def __init__(self, width: int, hidden: int, separate: bool = False) -> None:
-        super().__init__(nn.LSTM(width, hidden, batch_first=True, bidirectional=True), separate)
-
-    def kernels(self, device: torch.device, dtype: torch.dtype) -> Kernels | None:
-        return None
+        super().__init__(LSTM, width, hidden, separate)

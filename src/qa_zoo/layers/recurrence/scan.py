@@ -9,12 +9,43 @@ Axes of size 2 are the forward and the backward direction.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
+
+
+class Scanned(NamedTuple):
+    """The results of a forward loop.
+
+    Attributes:
+        previous: The state that each token started from.
+        saved: Whatever else the backward loop needs.
+        cells: The final cell states, if the cell has any.
+    """
+
+    states: Float[Tensor, "B T 2H"]
+    previous: Float[Tensor, "2 N H"]
+    saved: Tensor
+    cells: Float[Tensor, "B 2H"] | None = None
+
+
+class Gradients(NamedTuple):
+    """The results of a backward loop.
+
+    Attributes:
+        projected: The gradient of the gates' input terms.
+        recurrent: That of their recurrent terms, or `None` if it is the same.
+        input_bias: The sum of `projected` over tokens, if the loop took it on its way.
+        recurrent_bias: Likewise for `recurrent`.
+    """
+
+    projected: Float[Tensor, "N 2 GH"]
+    recurrent: Float[Tensor, "2 N GH"] | None
+    input_bias: Float[Tensor, "2 GH"] | None = None
+    recurrent_bias: Float[Tensor, "2 GH"] | None = None
 
 
 @dataclass(frozen=True)
@@ -26,44 +57,63 @@ class Kernels:
 
     Attributes:
         rows: `(inputs [B, T, D], lengths [B]) -> [N, D]`. Lays the tokens out as the kernels expect them.
-        forward: `(projected [N, 2, GH], weight [2, GH, H], bias [2, GH], lengths, T)` to
-            `(states [B, T, 2H], previous [2, N, H], saved)`. `previous` is the state that each token
-            started from; `saved` is whatever else `backward` needs.
-        backward: `(d_states, weight, lengths, previous, saved)` to
-            `(d_projected [N, 2, GH], d_recurrent [2, N, GH])`, the gradients of the gates' input terms
-            and of their recurrent terms.
+        forward: `(projected [N, 2, GH], weight [2, GH, H], bias [2, GH], lengths, T) -> Scanned`.
+        backward: `(d_states, weight, lengths, previous, saved) -> Gradients`. If `forward` gave cell states,
+            their gradient is a last argument.
         unit_multiple: H is padded to a multiple of this.
         linear: The input projection, `(rows, weight, bias) -> projected`.
     """
 
     rows: Callable[[Tensor, Tensor], Tensor]
-    forward: Callable[[Tensor, Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor, Tensor]]
-    backward: Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+    forward: Callable[[Tensor, Tensor, Tensor, Tensor, int], Scanned]
+    backward: Callable[..., Gradients]
     unit_multiple: int = 1
     linear: Callable[[Tensor, Tensor, Tensor], Tensor] = linear
 
 
 class _Scan(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, projected: Tensor, weight: Tensor, bias: Tensor, lengths: Tensor, steps: int, kernels: Kernels
-    ) -> Tensor:
-        states, previous, saved = kernels.forward(projected, weight, bias, lengths, steps)
-        ctx.kernels = kernels
-        ctx.save_for_backward(weight, lengths, previous, saved)
-        return states
+    """The loop. `projected` already includes `input_bias`, which is here only to be given its gradient."""
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
+    def forward(
+        ctx: Any,
+        projected: Tensor,
+        input_bias: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        lengths: Tensor,
+        steps: int,
+        kernels: Kernels,
+    ) -> tuple[Tensor, Tensor | None]:
+        projected = projected.detach().requires_grad_(any(ctx.needs_input_grad))  # Tells a loop whether to save.
+        states, previous, saved, cells = Scanned(*kernels.forward(projected, weight, bias, lengths, steps))
+        ctx.kernels = kernels
+        ctx.save_for_backward(weight, lengths, previous, saved)
+        return states, cells
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor, d_cells: Tensor | None) -> tuple[Tensor | None, ...]:
         weight, lengths, previous, saved = ctx.saved_tensors
-        d_projected, d_recurrent = ctx.kernels.backward(d_states.contiguous(), weight, lengths, previous, saved)
-        return d_projected, d_recurrent.mT @ previous, d_recurrent.sum(1).float(), None, None, None
+        optional = () if d_cells is None else (d_cells.contiguous(),)
+        d = Gradients(*ctx.kernels.backward(d_states.contiguous(), weight, lengths, previous, saved, *optional))
+        d_input_bias = d.projected.sum(0) if d.input_bias is None else d.input_bias
+        if d.recurrent is None:  # `bmm` would copy each direction's columns out of the rows, and `mm` does not.
+            d_weight, d_bias = torch.stack([d.projected[:, i].T @ previous[i] for i in range(2)]), d_input_bias
+        else:
+            d_weight = d.recurrent.mT @ previous
+            d_bias = d.recurrent.sum(1) if d.recurrent_bias is None else d.recurrent_bias
+        return d.projected, d_input_bias, d_weight, d_bias, None, None, None
 
 
 def scan(
-    layer: nn.RNNBase, inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"], kernels: Kernels, dtype: torch.dtype
-) -> Float[Tensor, "B T 2H"]:
-    """Run the parameters of a stock one-layer bidirectional `layer` through `kernels`, computing in `dtype`."""
+    layer: nn.RNNBase,
+    inputs: Float[Tensor, "B T D"],
+    lengths: Int[Tensor, " B"],
+    kernels: Kernels,
+    dtype: torch.dtype,
+    separate: bool = False,
+) -> tuple[Float[Tensor, "B T 2H"], Float[Tensor, "B 2H"] | None]:
+    """Do what `stock.packed` does with the parameters of a one-layer `layer`, through `kernels` and in `dtype`."""
     hidden = layer.hidden_size
     spare = -hidden % kernels.unit_multiple  # Units whose parameters are all zero stay at zero.
 
@@ -74,12 +124,19 @@ def scan(
         by_gate = stacked.unflatten(1, (-1, hidden)).transpose(2, -1)
         return pad(by_gate, (0, spare)).transpose(2, -1).flatten(1, 2).contiguous()
 
-    w_input, b_input = (both_directions(name).flatten(0, 1).to(dtype) for name in ("weight_ih", "bias_ih"))
-    weight, bias = both_directions("weight_hh").to(dtype), both_directions("bias_hh")
+    def real_units(outputs: Tensor) -> Tensor:
+        return outputs.unflatten(-1, (2, -1))[..., :hidden].flatten(-2) if spare else outputs
+
+    w_input, weight = (both_directions(name).to(dtype) for name in ("weight_ih", "weight_hh"))
+    input_bias, bias = both_directions("bias_ih"), both_directions("bias_hh")
+    b_input = input_bias.detach().to(dtype)
     lengths = lengths.int().contiguous()
     with torch.autocast(inputs.device.type, enabled=False):
         rows = kernels.rows(inputs.to(dtype), lengths)
-        projected = kernels.linear(rows, w_input, b_input).unflatten(1, (2, -1))
+        if separate:
+            projected = torch.stack(list(map(kernels.linear, rows.chunk(2, 1), w_input, b_input)), 1)
+        else:
+            projected = kernels.linear(rows, w_input.flatten(0, 1), b_input.flatten()).unflatten(1, (2, -1))
         weight = pad(weight, (0, spare)) if spare else weight
-        states = _Scan.apply(projected, weight, bias, lengths, inputs.shape[1], kernels)
-    return states.unflatten(2, (2, -1))[..., :hidden].flatten(2) if spare else states
+        states, cells = _Scan.apply(projected, input_bias, weight, bias, lengths, inputs.shape[1], kernels)
+    return real_units(states), None if cells is None else real_units(cells)

@@ -2,14 +2,14 @@
 
 import torch
 
-from qa_zoo.layers.recurrence.cpu import gru
-from qa_zoo.layers.recurrence.cpu.layout import project, real_tokens
-from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16, LANES
+from qa_zoo.layers.recurrence.cell import GRU, LSTM, Cell
+from qa_zoo.layers.recurrence.cpu import gru, loop, lstm
+from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16
 from qa_zoo.layers.recurrence.scan import Kernels
 
-_GRU = Kernels(real_tokens, gru.forward, gru.backward, unit_multiple=LANES, linear=project)
+_KERNELS = {GRU: loop.kernels(GRU, gru), LSTM: loop.kernels(LSTM, lstm)}
 
 
-def gru_kernels(dtype: torch.dtype) -> Kernels | None:
-    """Return the GRU's kernels if this processor computes in `dtype`."""
-    return _GRU if dtype == torch.float32 or (dtype == torch.bfloat16 and BFLOAT16) else None
+def kernels(cell: Cell, dtype: torch.dtype) -> Kernels | None:
+    """Return the kernels of `cell` if this processor computes in `dtype`."""
+    return _KERNELS[cell] if dtype == torch.float32 or (dtype == torch.bfloat16 and BFLOAT16) else None

@@ -1,6 +1,6 @@
 """How the CPU kernels see a batch: real tokens only, in tiles of sequences of similar length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -55,8 +55,10 @@ def panels(matrix: Float[Tensor, "2 K columns"]) -> Tensor:
     return padded.unflatten(2, (-1, width)).unflatten(1, (-1, per_word)).permute(0, 3, 1, 4, 2).flatten(3).contiguous()
 
 
-def launch(kernel: Callable[..., None], lengths: Int[Tensor, " B"], *tensors: Tensor) -> None:
-    """Call `kernel(tiles, *arrays)` on as many threads as PyTorch uses.
+def launch(
+    kernel: Callable[..., None], lengths: Int[Tensor, " B"], constants: Sequence[Any], tensors: Sequence[Tensor]
+) -> None:
+    """Call `kernel(tiles, *constants, arrays)` on as many threads as PyTorch uses.
 
     `tiles [count, ROWS, 3]` gives each sequence's index in the batch, first row and length, longest first.
     """
@@ -64,9 +66,9 @@ def launch(kernel: Callable[..., None], lengths: Int[Tensor, " B"], *tensors: Te
     order = np.argsort(-sizes, kind="stable")
     sequences = np.zeros((len(sizes) + -len(sizes) % ROWS, 3), np.int64)
     sequences[: len(sizes)] = np.stack([order, (sizes.cumsum() - sizes)[order], sizes[order]], 1)
-    arrays = [(t.view(torch.uint16) if t.dtype == torch.bfloat16 else t).detach().numpy() for t in tensors]
+    arrays = tuple((t.view(torch.uint16) if t.dtype == torch.bfloat16 else t).detach().numpy() for t in tensors)
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    kernel(sequences.reshape(-1, ROWS, 3), *arrays)
+    kernel(sequences.reshape(-1, ROWS, 3), *constants, arrays)
     if torch.get_num_threads() != threads:  # Numba starts by resetting the OpenMP runtime that the two share.
         torch.set_num_threads(threads)

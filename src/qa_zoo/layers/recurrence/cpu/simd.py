@@ -20,6 +20,9 @@ BFLOAT16 = "+avx512bf16" in _FEATURES
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 6)
 VECTORS = 2
 
+Vector = Any  # Exists only in compiled code.
+Vectors = tuple[Vector, ...]
+
 
 class _BFloat(ir.Type):
     def _to_string(self) -> str:
@@ -55,17 +58,47 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: lis
     return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, structure, index), kind.as_pointer())
 
 
+def _read(context: Any, builder: Any, array_type: Any, array: Any, index: list[Any]) -> Any:
+    kind = _FLOATS if array_type.dtype == types.float32 else _HALVES
+    value = builder.load(_address(context, builder, array_type, array, index, kind), align=1, typ=kind)
+    return value if kind is _FLOATS else builder.fpext(value, _FLOATS)
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Read the LANES elements that start at `array[index]`."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        kind = _FLOATS if array.dtype == types.float32 else _HALVES
-        address = _address(context, builder, array, arguments[0], cgutils.unpack_tuple(builder, arguments[1]), kind)
-        value = builder.load(address, align=1, typ=kind)
-        return value if kind is _FLOATS else builder.fpext(value, _FLOATS)
+        return _read(context, builder, array, arguments[0], cgutils.unpack_tuple(builder, arguments[1]))
 
     return vector(array, types.UniTuple(types.intp, array.ndim)), generate
+
+
+@intrinsic
+def load_each(_: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """Read a tuple of vectors, one at each of the `offsets` from `array[index]` along the last axis."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        *row, first = cgutils.unpack_tuple(builder, arguments[1])
+        columns = [builder.add(first, offset) for offset in cgutils.unpack_tuple(builder, arguments[2])]
+        values = [_read(context, builder, array, arguments[0], [*row, column]) for column in columns]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(vector, len(offsets))(array, types.UniTuple(types.intp, array.ndim), offsets), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache. An index out of bounds does no harm."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        index, flag = cgutils.unpack_tuple(builder, arguments[1]), ir.IntType(32)
+        address = _address(context, builder, array, arguments[0], index, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(2), flag(1)])  # For reading, into L2, as data.
+
+    return types.void(array, types.UniTuple(types.intp, array.ndim)), generate
 
 
 @intrinsic

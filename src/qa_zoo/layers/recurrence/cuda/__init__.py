@@ -7,8 +7,8 @@ import logging
 from functools import cache
 
 import torch
-from torch import nn
 
+from qa_zoo.layers.recurrence.cell import Cell
 from qa_zoo.layers.recurrence.cuda.check import check
 from qa_zoo.layers.recurrence.scan import Kernels
 
@@ -16,8 +16,8 @@ _warned = False
 
 
 @cache
-def gru_kernels(device: torch.device, dtype: torch.dtype, hidden: int) -> Kernels | None:
-    """Return the GRU's kernels if they suit `dtype` and `hidden` units, and work on this GPU.
+def kernels(cell: Cell, device: torch.device, dtype: torch.dtype, hidden: int) -> Kernels | None:
+    """Return the kernels of `cell` if they suit `dtype` and `hidden` units, and work on this GPU.
 
     The first call for each set of arguments compiles them and waits for the device, so it has to
     come before a CUDA graph is captured.
@@ -27,16 +27,16 @@ def gru_kernels(device: torch.device, dtype: torch.dtype, hidden: int) -> Kernel
             raise RuntimeError("they are not written for ROCm")
         from qa_zoo.layers.recurrence.cuda import launch
 
-        loop = launch.choose(dtype, hidden)
+        loop = launch.choose(cell, dtype, hidden)
         if loop is None:
             return None
-        kernels = launch.kernels(loop)
-        for batch in loop.trial_batches(device, hidden):
-            check(kernels, nn.GRU, device, dtype, batch, hidden)
+        found = launch.kernels(cell, loop)
+        for batch in loop.trial_batches(cell, device, hidden):
+            check(found, cell.stock, device, dtype, batch, hidden)
     except Exception as error:  # Triton, its compilers and the driver have no narrower class in common.
         _warn_once(device, error)
         return None
-    return kernels
+    return found
 
 
 def _warn_once(device: torch.device, error: Exception) -> None:

@@ -22,7 +22,7 @@ def check(
     batch: int,
     hidden: int,
 ) -> None:
-    """Compare states and gradients on a ragged batch with those of the stock layer `cell` on the CPU.
+    """Compare outputs and gradients on a ragged batch with those of the stock layer `cell` on the CPU.
 
     It works in any gradient or autocast mode, and leaves the global random generators alone.
 
@@ -44,18 +44,22 @@ def check(
         values = {name: noise(*p.shape) * p.shape[-1] ** -0.5 for name, p in stock.named_parameters()}
         stock.load_state_dict(values, assign=True)
         inputs, d_states = noise(batch, _STEPS, _WIDTH).requires_grad_(), noise(batch, _STEPS, 2 * hidden)
+        d_cells = noise(batch, 2 * hidden)
         lengths = (_STEPS + 2 * torch.arange(batch, device="cpu")) % (_STEPS + 1)
         tuned = copy.deepcopy(stock).to(device)
 
-        def with_gradients(states: Tensor, layer: nn.RNNBase) -> list[Tensor]:
-            gradients = torch.autograd.grad(states, [inputs, *layer.parameters()], d_states.to(states))
-            return [result.detach().float().cpu() for result in (states, *gradients)]
+        def with_gradients(layer: nn.RNNBase, states: Tensor, cells: Tensor | None) -> dict[str, Tensor]:
+            outputs = {"states": states} if cells is None else {"states": states, "cell states": cells}
+            slopes = [slope.to(states) for slope in (d_states, d_cells)[: len(outputs)]]
+            gradients = torch.autograd.grad(list(outputs.values()), [inputs, *layer.parameters()], slopes)
+            names = [f"the gradient of {name}" for name in ("the inputs", *values)]
+            results = outputs | dict(zip(names, gradients, strict=True))
+            return {name: result.detach().float().cpu() for name, result in results.items()}
 
-        expected = with_gradients(packed(stock, inputs, lengths)[0], stock)
-        found = with_gradients(scan(tuned, inputs.to(device), lengths.to(device), kernels, dtype), tuned)
+        expected = with_gradients(stock, *packed(stock, inputs, lengths))
+        found = with_gradients(tuned, *scan(tuned, inputs.to(device), lengths.to(device), kernels, dtype))
 
-    names = ["states", *(f"the gradient of {name}" for name in ("the inputs", *values))]
-    for name, ours, theirs in zip(names, found, expected, strict=True):
-        error = float((ours - theirs).norm() / theirs.norm())
+    for name, theirs in expected.items():
+        error = float((found[name] - theirs).norm() / theirs.norm())
         if not error <= _TOLERANCE:  # NaN fails too.
             raise ArithmeticError(f"relative error of {error:.2g} in {name}, with {hidden} units in {dtype}")

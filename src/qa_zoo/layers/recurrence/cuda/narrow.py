@@ -1,10 +1,13 @@
 # ruff: noqa: N803
-"""The time loop for up to 128 units: one program per sequence and direction, with the weights in registers.
+"""The time loop for small layers: one program per sequence and direction, with the weights in registers.
 
 It is written in Gluon, Triton's dialect with explicit layouts. A matrix row belongs to two neighbouring
 threads, so a matrix-vector product is local to a thread but for one short shuffle. Each step asks for the
-next step's inputs before it starts, which hides the wait for memory. `gru` explains `at` and `apart`.
+next step's inputs before it starts, which hides the wait for memory. `launch` explains `at` and `apart`.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 import triton
@@ -12,9 +15,9 @@ from torch import Tensor
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 
-from qa_zoo.layers.recurrence.cuda import gru
+from qa_zoo.layers.recurrence.cell import Cell
+from qa_zoo.layers.recurrence.cuda import parts
 
-MAX_UNITS: int = 128  # The weights then fill 192 of a thread's 255 registers.
 DTYPES: tuple[torch.dtype, ...] = (torch.bfloat16, torch.float16, torch.float32)
 
 _LANES, _WARPS = 2, 8
@@ -25,11 +28,10 @@ _FLAT = gl.constexpr(gl.SwizzledSharedLayout(1, 1, 1, [0]))
 
 
 @gluon.jit
-def _matrices(weight: gl.tensor, H: gl.constexpr, PADDED: gl.constexpr) -> gl.tuple:
+def _matrices(weight: gl.tensor, G: gl.constexpr, H: gl.constexpr, PADDED: gl.constexpr) -> gl.tuple:
     i = gl.arange(0, PADDED, _OUTPUTS)[:, None]
     j = gl.arange(0, PADDED, _INPUTS)[None, :]
-    w_r, w_z, w_n = gru.load_gates(weight + i * H + j, (i < H) & (j < H), H * H)
-    return w_r.to(gl.float32), w_z.to(gl.float32), w_n.to(gl.float32)
+    return parts.widen(parts.load(weight + i * H + j, (i < H) & (j < H), G, H * H))
 
 
 @gluon.jit(do_not_specialize=["B", "T"])
@@ -39,10 +41,14 @@ def _forward(
     bias: gl.tensor,
     lengths: gl.tensor,
     states: gl.tensor,
+    cells: gl.tensor | None,
     previous: gl.tensor,
     saved: gl.tensor,
     B: gl.tensor,
     T: gl.tensor,
+    STEP: gl.constexpr,
+    G: gl.constexpr,
+    KEPT: gl.constexpr,
     H: gl.constexpr,
     PADDED: gl.constexpr,
 ) -> None:
@@ -54,36 +60,42 @@ def _forward(
         gl.store(states + (2 * (start + t) + d) * H + unit, 0.0, real)
         gl.store(previous + (d * B * T + start + t) * H + unit, 0.0, real)
 
-    w_r, w_z, w_n = _matrices(weight + d * 3 * H * H, H, PADDED)
-    biases = gru.load_gates(bias + d * 3 * H + unit, real, H)
+    matrices = _matrices(weight + d * G * H * H, G, H, PADDED)
+    biases = parts.load(bias + d * G * H + unit, real, G, H)
     shared = gl.allocate_shared_memory(gl.float32, [PADDED], _FLAT)
     row, stride = start + d * (length - 1), 1 - 2 * d
-    inputs = gru.load_gates(projected + (2 * row + d) * 3 * H + unit, real & (length > 0), H)
-    h = gl.zeros([PADDED], gl.float32, _OUTPUTS)
+    inputs = parts.load(projected + (2 * row + d) * G * H + unit, real & (length > 0), G, H)
+    h, c = gl.zeros([PADDED], gl.float32, _OUTPUTS), gl.zeros([PADDED], gl.float32, _OUTPUTS)
     for step in range(length):
-        at, apart = 2 * row + d, d * B * T + row
-        next_inputs = gru.load_gates(projected + (at + 2 * stride) * 3 * H + unit, real & (length > step + 1), H)
+        at, apart, before = 2 * row + d, d * B * T + row, h
+        next_inputs = parts.load(projected + (at + 2 * stride) * G * H + unit, real & (length > step + 1), G, H)
         shared.store(h)
         spread = shared.load(_INPUTS)[None, :]
-        products = gl.sum(w_r * spread, 1), gl.sum(w_z * spread, 1), gl.sum(w_n * spread, 1)
-        h, kept = gru.step(inputs, products, biases, h)
-        gru.save(previous + apart * H + unit, saved + at * 4 * H + unit, kept, real, H)
+        h, c, kept = STEP(parts.widen(inputs), [gl.sum(matrix * spread, 1) for matrix in matrices], biases, h, c)
+        parts.store(saved + at * KEPT * H + unit, kept, real, H)
+        gl.store(previous + apart * H + unit, before, real)
         gl.store(states + at * H + unit, h, real)
         inputs = next_inputs
         row += stride
+    if cells is not None:
+        gl.store(cells + (2 * sequence + d) * H + unit, c, real)
 
 
 @gluon.jit(do_not_specialize=["B", "T"])
 def _backward(
     transposed: gl.tensor,
     d_states: gl.tensor,
+    d_cells: gl.tensor | None,
     lengths: gl.tensor,
     previous: gl.tensor,
     saved: gl.tensor,
     d_projected: gl.tensor,
-    d_recurrent: gl.tensor,
+    d_recurrent: gl.tensor | None,
     B: gl.tensor,
     T: gl.tensor,
+    STEP_BACK: gl.constexpr,
+    G: gl.constexpr,
+    KEPT: gl.constexpr,
     H: gl.constexpr,
     PADDED: gl.constexpr,
 ) -> None:
@@ -91,51 +103,64 @@ def _backward(
     start, length = sequence.to(gl.int64) * T, gl.load(lengths + sequence)
     unit = gl.arange(0, PADDED, _OUTPUTS)
     real = unit < H
-    zero = gl.zeros([PADDED], gl.float32, _OUTPUTS)
     for t in range(length, T):
-        gru.store_gates(d_projected + (2 * (start + t) + d) * 3 * H + unit, (zero, zero, zero), real, H)
-        gru.store_gates(d_recurrent + (d * B * T + start + t) * 3 * H + unit, (zero, zero, zero), real, H)
+        parts.clear(d_projected + (2 * (start + t) + d) * G * H + unit, real, G, H)
+        if d_recurrent is not None:
+            parts.clear(d_recurrent + (d * B * T + start + t) * G * H + unit, real, G, H)
 
-    w_r, w_z, w_n = _matrices(transposed + d * 3 * H * H, H, PADDED)
-    shared_r = gl.allocate_shared_memory(gl.float32, [PADDED], _FLAT)
-    shared_z = gl.allocate_shared_memory(gl.float32, [PADDED], _FLAT)
-    shared_n = gl.allocate_shared_memory(gl.float32, [PADDED], _FLAT)
+    matrices = _matrices(transposed + d * G * H * H, G, H, PADDED)
+    shared = [gl.allocate_shared_memory(gl.float32, [PADDED], _FLAT) for _ in matrices]
     row, stride = start + (1 - d) * (length - 1), 2 * d - 1
     at, apart, live = 2 * row + d, d * B * T + row, real & (length > 0)
     d_state = gl.load(d_states + at * H + unit, live, 0.0)
-    kept = gru.restore(previous + apart * H + unit, saved + at * 4 * H + unit, live, H)
-    carry = zero
+    kept, before = (
+        parts.load(saved + at * KEPT * H + unit, live, KEPT, H),
+        gl.load(previous + apart * H + unit, live, 0.0),
+    )
+    d_h, d_c = gl.zeros([PADDED], gl.float32, _OUTPUTS), gl.zeros([PADDED], gl.float32, _OUTPUTS)
+    if d_cells is not None:
+        d_c = gl.load(d_cells + (2 * sequence + d) * H + unit, live, 0.0).to(gl.float32)
     for step in range(length):
         next_at, next_apart, ahead = at + 2 * stride, apart + stride, real & (length > step + 1)
         next_d_state = gl.load(d_states + next_at * H + unit, ahead, 0.0)
-        next_kept = gru.restore(previous + next_apart * H + unit, saved + next_at * 4 * H + unit, ahead, H)
-        d_inputs, d_products, carry = gru.step_back(d_state.to(gl.float32) + carry, kept)
-        shared_r.store(d_products[0])
-        shared_z.store(d_products[1])
-        shared_n.store(d_products[2])
-        gru.store_gates(d_projected + at * 3 * H + unit, d_inputs, real, H)
-        gru.store_gates(d_recurrent + apart * 3 * H + unit, d_products, real, H)
-        carry += gl.sum(w_r * shared_r.load(_INPUTS)[None, :], 1)
-        carry += gl.sum(w_z * shared_z.load(_INPUTS)[None, :], 1)
-        carry += gl.sum(w_n * shared_n.load(_INPUTS)[None, :], 1)
-        at, apart, d_state, kept = next_at, next_apart, next_d_state, next_kept
+        next_kept = parts.load(saved + next_at * KEPT * H + unit, ahead, KEPT, H)
+        next_before = gl.load(previous + next_apart * H + unit, ahead, 0.0)
+        d_h += d_state.to(gl.float32)
+        d_inputs, d_products, d_h, d_c = STEP_BACK(d_h, d_c, parts.widen(kept), before.to(gl.float32))
+        for gate in gl.static_range(G):
+            shared[gate].store(d_products[gate])
+        parts.store(d_projected + at * G * H + unit, d_inputs, real, H)
+        if d_recurrent is not None:
+            parts.store(d_recurrent + apart * G * H + unit, d_products, real, H)
+        for gate in gl.static_range(G):
+            d_h += gl.sum(matrices[gate] * shared[gate].load(_INPUTS)[None, :], 1)
+        at, apart, d_state, kept, before = next_at, next_apart, next_d_state, next_kept, next_before
 
 
-def _launch(kernel: triton.JITFunction, weight: Tensor, tensors: tuple[Tensor, ...], batch: int, steps: int) -> None:
+def _launch(
+    kernel: triton.JITFunction,
+    cell: Cell,
+    step: Any,
+    weight: Tensor,
+    tensors: Sequence[Tensor | None],
+    batch: int,
+    steps: int,
+) -> None:
     hidden = weight.shape[-1]
-    kernel[batch, 2](weight, *tensors, batch, steps, hidden, triton.next_power_of_2(hidden), num_warps=_WARPS)
+    constants = step, cell.gates, cell.kept, hidden, triton.next_power_of_2(hidden)
+    kernel[batch, 2](weight, *tensors, batch, steps, *constants, num_warps=_WARPS)
 
 
-def forward(weight: Tensor, tensors: tuple[Tensor, ...], batch: int, steps: int) -> None:
+def forward(cell: Cell, step: Any, weight: Tensor, tensors: Sequence[Tensor | None], batch: int, steps: int) -> None:
     """Scan both directions; `tensors` are the kernel's other pointers."""
-    _launch(_forward, weight, tensors, batch, steps)
+    _launch(_forward, cell, step, weight, tensors, batch, steps)
 
 
-def backward(weight: Tensor, tensors: tuple[Tensor, ...], batch: int, steps: int) -> None:
+def backward(cell: Cell, step: Any, weight: Tensor, tensors: Sequence[Tensor | None], batch: int, steps: int) -> None:
     """Scan both directions in reverse; `tensors` are the kernel's other pointers."""
-    _launch(_backward, weight.unflatten(1, (3, -1)).mT.contiguous(), tensors, batch, steps)
+    _launch(_backward, cell, step, weight.unflatten(1, (cell.gates, -1)).mT.contiguous(), tensors, batch, steps)
 
 
-def trial_batches(device: torch.device, hidden: int) -> tuple[int, ...]:
+def trial_batches(cell: Cell, device: torch.device, hidden: int) -> tuple[int, ...]:
     """Name a batch size for each way in which the kernels get compiled; here there is only one."""
     return (7,)
