@@ -13,7 +13,7 @@ from qa_zoo.readers.cloze.base import ClozeReader
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.model import about_weights, load_reader
-from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.base import Evaluation
 from tests.helpers import assert_identical, snapshot, stories, tiny, train, write, write_rows
 
 SETTINGS = ["model.dropout=0.3", "optimizer.lr_decay_after=1", "trainer.log_every_n_steps=1"]
@@ -54,11 +54,11 @@ def scripted_scores(monkeypatch):
     def arrange(*scores):
         evaluate, upcoming = Evaluation.of, list(scores)
 
-        def scripted(task, answered):
-            result = evaluate(task, answered)
+        def scripted(answered, protocol):
+            result = evaluate(answered, protocol)
             return result._replace(scores={"accuracy": upcoming.pop(0)}) if upcoming else result
 
-        monkeypatch.setattr(Task, "evaluate", scripted)
+        monkeypatch.setattr(Evaluation, "of", scripted)
 
     return arrange
 

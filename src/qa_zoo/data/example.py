@@ -106,7 +106,7 @@ class Prediction:
         answer: Empty if the reader has nothing to offer.
         probability: The answer's probability.
         ranking: The answers that the reader weighed with their probabilities, likeliest first.
-        span: Where the answer stands, if it was cut from a passage.
+        places: Where those of them that were cut from a passage stand.
         facts: The sentences that the answer rests on, if the reader names them.
         relevance: A score for each passage, if the reader ranks them.
     """
@@ -115,23 +115,29 @@ class Prediction:
     answer: str
     probability: float
     ranking: dict[str, float] = field(default_factory=dict, repr=False)
-    span: Span | None = None
+    places: dict[str, Span] = field(default_factory=dict, repr=False)
     facts: tuple[Fact, ...] | None = None
     relevance: tuple[float, ...] | None = field(default=None, repr=False)
 
+    @property
+    def span(self) -> Span | None:
+        """Where the answer stands, if it was cut from a passage."""
+        return self.places.get(self.answer)
+
     @classmethod
-    def likeliest(cls, id: str, answers: Sequence[str], probabilities: Any) -> Self:
+    def likeliest(cls, id: str, answers: Sequence[str], probabilities: Any, **more: Any) -> Self:
         """Choose among distinct answers, given a list or array of their probabilities. A tie goes to the earlier."""
         weights = probabilities if isinstance(probabilities, list) else probabilities.tolist()
         ranking = dict(sorted(zip(answers, weights, strict=True), key=itemgetter(1), reverse=True))
         answer, probability = next(iter(ranking.items()), ("", 0.0))
-        return cls(id, answer, probability, ranking)
+        return cls(id, answer, probability, ranking, **more)
 
     def to_json(self, alternatives: int = 5) -> dict[str, Any]:
         """Describe the prediction, with only the top of its ranking."""
         ranking = {answer: round(weight, 6) for answer, weight in islice(self.ranking.items(), alternatives)}
-        given = {key: value for key, value in vars(self).items() if value is not None}
-        return given | {"probability": round(self.probability, 6), "ranking": ranking}
+        always = {"id": self.id, "answer": self.answer, "probability": round(self.probability, 6), "ranking": ranking}
+        some = {"span": self.span, "facts": self.facts, "relevance": self.relevance}
+        return always | {key: value for key, value in some.items() if value is not None}
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
@@ -142,7 +148,7 @@ class Prediction:
             record["answer"],
             float(record.get("probability", 1.0)),
             dict(record.get("ranking", {})),
-            span and Span(*span),
+            {record["answer"]: Span(*span)} if span else {},
             None if facts is None else tuple(Fact(title, int(sentence)) for title, sentence in facts),
             None if relevance is None else tuple(map(float, relevance)),
         )

@@ -33,6 +33,24 @@ class Row(NamedTuple):
             raise self._lacks("a list of texts", column)
         return value
 
+    def numbers(self, column: str) -> list[int]:
+        """Read a column that must hold a list of whole numbers."""
+        if not isinstance(value := self.values.get(column), list) or not all(isinstance(v, int) for v in value):
+            raise self._lacks("a list of whole numbers", column)
+        return value
+
+    def record(self, column: str) -> "Row":
+        """Read a column that must hold an object."""
+        if not isinstance(value := self.values.get(column), Mapping):
+            raise self._lacks("an object", column)
+        return Row(value, f"{self.label}, {column}")
+
+    def records(self, column: str) -> list["Row"]:
+        """Read a column that must hold a list of objects."""
+        if not isinstance(value := self.values.get(column), list):
+            raise self._lacks("a list", column)
+        return [_row(record, f"{self.label}, {column} {number}") for number, record in enumerate(value, 1)]
+
     def _lacks(self, what: str, column: str) -> InputError:
         return InputError(f"{self.label}: expected {what} in a column '{column}'. It has: {', '.join(self.values)}.")
 

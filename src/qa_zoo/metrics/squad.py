@@ -1,0 +1,51 @@
+"""SQuAD's protocol, as in `evaluate-v2.0.py`, which also covers version 1.1."""
+
+import re
+import string
+from collections import Counter
+
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.metrics.base import MeanScorer
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(a|an|the)\b")
+_ASKING = re.compile(r"\b(what|which|who|when|where|why|how many|how much|how)(?:m|se)?\b")
+_LONGEST = 10
+
+
+def normalised(answer: str) -> str:
+    """Lower the case, and drop ASCII punctuation, articles and extra spaces."""
+    return " ".join(_ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split())
+
+
+def overlap(given: str, gold: str) -> tuple[float, float]:
+    """Give the precision and the recall of two normalised answers' words."""
+    ours, theirs = given.split(), gold.split()
+    shared = (Counter(ours) & Counter(theirs)).total()
+    return (shared / len(ours), shared / len(theirs)) if shared else (0.0, 0.0)
+
+
+def harmonic(precision: float, recall: float) -> float:
+    """Give F1."""
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+class Squad(MeanScorer):
+    """Word overlap and exact match, each with its best reference. Where there is none, only no answer is right."""
+
+    protocol = "squad"
+    names = ("f1", "exact_match")
+
+    def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
+        given, golds = normalised(prediction.answer), {normalised(answer.text) for answer in example.answers} - {""}
+        if not golds:
+            return float(not given), float(not given)
+        return max(harmonic(*overlap(given, gold)) for gold in golds), float(given in golds)
+
+    def tags(self, example: Example) -> dict[str, str]:
+        asking = _ASKING.search(example.question.lower())
+        tags = {"question": asking[1].replace(" ", "_") if asking else "other"}
+        if example.answers:
+            length = len(example.answers[0].text.split())
+            tags["answer_words"] = f"{length:02}" if length <= _LONGEST else f"over_{_LONGEST}"
+        return example.tags | tags
