@@ -30,6 +30,12 @@ def test_outputs_and_gradients_equal_stock(kind, lengths, hidden, tuned, dtype):
     )
 
 
+@pytest.mark.parametrize("kind", LAYERS)
+def test_products_large_enough_for_onednn_equal_stock(kind, monkeypatch):
+    monkeypatch.setattr("qa_zoo.layers.recurrence.cpu.layout._SMALL_PRODUCT", 0)
+    compare_with_stock(kind, 48, [128, 0, 77], torch.float32)
+
+
 @both_cells
 @pytest.mark.parametrize("trained", ["bias_ih_l0", "bias_hh_l0_reverse", "weight_hh_l0"])
 def test_a_parameter_trains_while_the_rest_are_frozen(kind, trained):

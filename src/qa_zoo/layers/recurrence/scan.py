@@ -62,6 +62,7 @@ class Kernels:
             their gradient is a last argument.
         unit_multiple: H is padded to a multiple of this.
         linear: The input projection, `(rows, weight, bias) -> projected`.
+        weight_gradient: That of the recurrent weights, `(d_recurrent [2, N, GH], previous) -> [2, GH, H]`.
     """
 
     rows: Callable[[Tensor, Tensor], Tensor]
@@ -69,6 +70,7 @@ class Kernels:
     backward: Callable[..., Gradients]
     unit_multiple: int = 1
     linear: Callable[[Tensor, Tensor, Tensor], Tensor] = linear
+    weight_gradient: Callable[[Tensor, Tensor], Tensor] = lambda d_recurrent, previous: d_recurrent.mT @ previous
 
 
 class _Scan(torch.autograd.Function):
@@ -97,11 +99,11 @@ class _Scan(torch.autograd.Function):
         optional = () if d_cells is None else (d_cells.contiguous(),)
         d = Gradients(*ctx.kernels.backward(d_states.contiguous(), weight, lengths, previous, saved, *optional))
         d_input_bias = d.projected.sum(0) if d.input_bias is None else d.input_bias
-        if d.recurrent is None:  # `bmm` would copy each direction's columns out of the rows, and `mm` does not.
-            d_weight, d_bias = torch.stack([d.projected[:, i].T @ previous[i] for i in range(2)]), d_input_bias
+        if d.recurrent is None:
+            d_recurrent, d_bias = d.projected.transpose(0, 1), d_input_bias
         else:
-            d_weight = d.recurrent.mT @ previous
-            d_bias = d.recurrent.sum(1) if d.recurrent_bias is None else d.recurrent_bias
+            d_recurrent, d_bias = d.recurrent, d.recurrent.sum(1) if d.recurrent_bias is None else d.recurrent_bias
+        d_weight = ctx.kernels.weight_gradient(d_recurrent, previous)
         return d.projected, d_input_bias, d_weight, d_bias, None, None, None
 
 

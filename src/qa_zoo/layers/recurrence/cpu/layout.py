@@ -9,10 +9,12 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn.functional import conv2d, linear, pad
+from torch.nn.grad import conv2d_weight
 
 from qa_zoo.layers.recurrence.cpu.simd import LANES, ROWS, VECTORS
 
 _ROW_MULTIPLE = 128  # oneDNN compiles a product for each shape that it meets, so keep the shapes few.
+_SMALL_PRODUCT = 1 << 24  # Multiplications too few to repay the cost of calling oneDNN.
 
 
 class _RealTokens(torch.autograd.Function):
@@ -40,12 +42,34 @@ def real_tokens(inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> F
     return _RealTokens.apply(inputs, lengths)
 
 
+def _convolve(rows: Float[Tensor, "N D"], outputs: int) -> bool:
+    """Tell whether to run a product as a 1 x 1 convolution, which oneDNN does twice as fast as MKL does on AMD."""
+    return rows.dtype == torch.float32 and rows.numel() * outputs > _SMALL_PRODUCT
+
+
+def _images(rows: Float[Tensor, "N D"]) -> Tensor:
+    """View rows as pixels. On one thread, PyTorch gives a 1 x 1 convolution to oneDNN only if it has 16 images."""
+    return rows.unflatten(0, (16, 1, -1)).permute(0, 3, 1, 2)
+
+
 def project(rows: Float[Tensor, "N D"], weight: Tensor, bias: Tensor) -> Tensor:
-    """`linear`. In float32 it runs as a 1 x 1 convolution, which oneDNN does twice as fast as MKL does on AMD."""
-    if rows.dtype != torch.float32:
+    """`linear`, by the faster library."""
+    if not _convolve(rows, len(weight)):
         return linear(rows, weight, bias)
-    image = rows[None, None].permute(0, 3, 1, 2)
-    return conv2d(image, weight[:, :, None, None], bias).permute(0, 2, 3, 1).reshape(len(rows), -1).contiguous()
+    return conv2d(_images(rows), weight[:, :, None, None], bias).permute(0, 2, 3, 1).flatten(0, 2).contiguous()
+
+
+def weight_gradient(d_recurrent: Float[Tensor, "2 N GH"], previous: Float[Tensor, "2 N H"]) -> Float[Tensor, "2 GH H"]:
+    """Sum the tokens' outer products, one direction at a time: `bmm` would copy a factor in which they alternate."""
+
+    def product(d_outputs: Tensor, inputs: Tensor) -> Tensor:
+        if not _convolve(inputs, d_outputs.shape[1]):
+            return d_outputs.T @ inputs
+        return conv2d_weight(_images(inputs), (d_outputs.shape[1], inputs.shape[1], 1, 1), _images(d_outputs)).flatten(
+            1
+        )
+
+    return torch.stack(list(map(product, d_recurrent, previous)))
 
 
 def panels(matrix: Float[Tensor, "2 K columns"]) -> Tensor:

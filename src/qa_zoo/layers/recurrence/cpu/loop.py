@@ -21,7 +21,7 @@ import torch
 from torch import Tensor
 
 from qa_zoo.layers.recurrence.cell import Cell
-from qa_zoo.layers.recurrence.cpu.layout import launch, panels, project, real_tokens
+from qa_zoo.layers.recurrence.cpu.layout import launch, panels, project, real_tokens, weight_gradient
 from qa_zoo.layers.recurrence.cpu.simd import LANES, ROWS, VECTORS, load, load_each, multiply, prefetch, store
 from qa_zoo.layers.recurrence.scan import Gradients, Kernels, Scanned
 
@@ -170,4 +170,4 @@ def kernels(cell: Cell, equations: ModuleType) -> Kernels:
             return Gradients(d_projected, None, d_input_bias)
         return Gradients(d_projected, d_recurrent, d_input_bias, d_recurrent_bias)
 
-    return Kernels(real_tokens, forward, backward, unit_multiple=LANES, linear=project)
+    return Kernels(real_tokens, forward, backward, unit_multiple=LANES, linear=project, weight_gradient=weight_gradient)
