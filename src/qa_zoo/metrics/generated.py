@@ -1,0 +1,62 @@
+"""What the protocols for generated text have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from qa_zoo.data import tokenised
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.tokens import plain, words
+from qa_zoo.metrics import meteor, overlap
+from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.overlap import Segment
+
+
+def tokens(text: str, example: Example) -> list[str]:
+    """Split a reference or a prediction, however it spells brackets and quotes. A release's own tokens stay whole."""
+    return list(map(plain, text.lower().split() if tokenised.is_tokenised(example) else words(text)))
+
+
+class TextScorer(Scorer):
+    """A protocol for generated text, whose official scorer reads an answer from each line of a file."""
+
+    def tags(self, example: Example) -> dict[str, str]:
+        return dict(example.tags.items() - tokenised.TAGS.items())
+
+    def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
+        return "".join(" ".join(prediction.answer.split()) + "\n" for prediction in predictions)
+
+
+class CocoScorer(TextScorer):
+    """A protocol that hands tokens to the COCO caption scorers. A missing prediction is an empty one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._predictions: list[Prediction] = []
+        self._examples: list[Example] = []
+
+    @abstractmethod
+    def segments(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[Segment]:
+        """Say what is compared with what."""
+
+    def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
+        self._predictions += predictions
+        self._examples += examples
+
+    def reset(self) -> None:
+        super().reset()
+        self._predictions, self._examples = [], []
+
+    def compute(self) -> dict[str, Tensor]:
+        segments = self.segments(self._predictions, self._examples)
+        scores = {f"bleu_{order}": score for order, score in enumerate(overlap.bleu(segments), 1)}
+        scores["rouge_l"] = fmean(map(overlap.rouge_l, segments))
+        if "cider" in self.names:
+            scores["cider"] = overlap.cider(segments)
+        return {name: torch.tensor(100 * scores[name], dtype=torch.float64) for name in self.names}
+
+    def slow_scores(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
+        return meteor.score(self.segments(predictions, examples))

@@ -1,0 +1,90 @@
+"""BLEU, ROUGE-L and CIDEr as the COCO caption scorers (Chen et al. 2015) compute them, between 0 and 1 or 10."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+_ORDERS = (1, 2, 3, 4)
+_TINY, _SMALL = 1e-15, 1e-9  # The scorer's smoothing of BLEU's ratios.
+_BETA = 1.2
+_LENGTH_DEVIATION = 6
+
+Gram = tuple[str, ...]
+
+
+class Segment(NamedTuple):
+    """A system's tokens, and those of each reference."""
+
+    given: list[str]
+    references: list[list[str]]
+
+
+def ngrams(tokens: Sequence[str], order: int) -> Iterator[Gram]:
+    """Yield every run of `order` tokens."""
+    return zip(*(tokens[start:] for start in range(order)), strict=False)
+
+
+def bleu(segments: Sequence[Segment]) -> list[float]:
+    """Give BLEU-1 to BLEU-4 of a corpus, with the brevity penalty from the closest reference lengths."""
+    matched, total = [0] * len(_ORDERS), [0] * len(_ORDERS)
+    expected = 0
+    for given, references in segments:
+        expected += min(((abs(len(own) - len(given)), len(own)) for own in references), default=(0, 0))[1]
+        for place, order in enumerate(_ORDERS[: len(given)]):
+            allowed = [list(ngrams(reference, order)) for reference in references]
+            counts = Counter(ngrams(given, order))
+            for gram in counts.keys() & chain(*allowed):
+                matched[place] += min(counts[gram], max(grams.count(gram) for grams in allowed))
+            total[place] += len(given) - place
+    brevity = math.exp(min(0, 1 - (expected + _SMALL) / (total[0] + _TINY)))
+    precisions = [(hits + _TINY) / (count + _SMALL) for hits, count in zip(matched, total, strict=True)]
+    return [brevity * math.prod(precisions[:order]) ** (1 / order) for order in _ORDERS]
+
+
+def rouge_l(segment: Segment) -> float:
+    """Give the F-score of the longest common subsequence. Precision and recall each take their best reference."""
+    common = [(length, own) for own in segment.references if (length := _common_length(segment.given, own))]
+    if not common:
+        return 0.0
+    precision = max(length for length, _ in common) / len(segment.given)
+    recall = max(length / len(own) for length, own in common)
+    return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
+
+
+def _common_length(left: Sequence[str], right: Sequence[str]) -> int:
+    """Measure the longest common subsequence, with a row of its table in the bits of one integer (Hyyrö 2004)."""
+    places: dict[str, int] = {}
+    for place, token in enumerate(left):
+        places[token] = places.get(token, 0) | 1 << place
+    row = ones = (1 << len(left)) - 1
+    for token in right:
+        matches = row & places.get(token, 0)
+        row = ((row + matches) | (row - matches)) & ones
+    return len(left) - row.bit_count()
+
+
+def cider(segments: Sequence[Segment]) -> float:
+    """Give CIDEr-D: the clipped cosine of n-gram counts, weighted by their rarity among these segments' references."""
+    total = 0.0
+    for order in _ORDERS:
+        counted = [[Counter(ngrams(own, order)) for own in segment.references] for segment in segments]
+        frequency = Counter(chain.from_iterable(set().union(*counts) for counts in counted))
+        for (given, references), reference_counts in zip(segments, counted, strict=True):
+            counts = Counter(ngrams(given, order))
+            for reference, allowed in zip(references, reference_counts, strict=True):
+                if not counts.keys().isdisjoint(allowed):
+                    gap = len(given) - len(reference)
+                    cosine = _cosine(*(_weighted(own, frequency, len(segments)) for own in (counts, allowed)))
+                    total += cosine * math.exp(-(gap**2) / (2 * _LENGTH_DEVIATION**2)) / len(references)
+    return 10 * total / len(_ORDERS) / len(segments)
+
+
+def _weighted(counts: Counter[Gram], frequency: Counter[Gram], documents: int) -> dict[Gram, float]:
+    return {gram: count * math.log(documents / frequency.get(gram, 1)) for gram, count in counts.items()}
+
+
+def _cosine(given: dict[Gram, float], reference: dict[Gram, float]) -> float:
+    product = sum(min(given[gram], weight) * weight for gram, weight in reference.items() if gram in given)
+    return product and product / (math.hypot(*given.values()) * math.hypot(*reference.values()))
