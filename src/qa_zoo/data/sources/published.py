@@ -17,6 +17,10 @@ from qa_zoo.errors import InputError, MissingSplitError
 _HUB_FORMATS = {"parquet": rows.parquet, "jsonl": rows.json_lines}
 
 
+def _as_pattern(name: str) -> str:
+    return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
+
+
 @dataclass
 class PublishedSource(Source):
     """Finds a split's records, wherever they are. A subclass says how its release holds them.
@@ -52,6 +56,10 @@ class PublishedSource(Source):
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         """Put the release's files for a split into the hub's columns."""
 
+    def companions(self, split: str) -> tuple[str, ...]:
+        """Name, as `release` does, the other files that `parse` opens with `companion`."""
+        return ()
+
     def has(self, split: str) -> bool:
         return self.release(split) is not None
 
@@ -71,7 +79,27 @@ class PublishedSource(Source):
     def fingerprint(self, split: str) -> object:
         pattern = self._pattern(split)
         content = files.digest(self.locate(self._local, split)) if self._local else self.remote(split).digest(split)
-        return [content, pattern]
+        return [content, pattern, *(files.digest(self.beside(name)) for name in self.companions(split))]
+
+    def companion(self, name: str) -> Iterator[Member]:
+        """Open more of the release's files. They can be read side by side with the first, even in an archive."""
+        pattern = _as_pattern(name)
+        members = chain.from_iterable(files.members(path, pattern) for path in self.beside(name))
+        if (first := next(members, None)) is None:
+            raise InputError(f"{self.title} needs the release's {name} too. Put it with {self._local}.")
+        yield first
+        yield from members
+
+    def beside(self, name: str) -> Collection[Path]:
+        """Find more of the release's files, or else the archives that may hold them."""
+        if (root := self._local) is None:
+            return []
+        if root.is_dir():
+            return files.Listing(root, _as_pattern(name)) or files.Listing(root, files.ARCHIVE)
+        if not self._is_one_split:
+            return [root]
+        found = list(files.Listing(root.parent, _as_pattern(name.rpartition("/")[2])))
+        return [path for path in found if path.parent == found[0].parent]
 
     def remote(self, split: str) -> Hub:
         """Turn to the hub for a split."""
@@ -111,7 +139,7 @@ class PublishedSource(Source):
     def _pattern(self, split: str) -> str:
         if (name := self.release(split)) is None:
             raise MissingSplitError(f"{self.title} has no {split} split.")
-        return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
+        return _as_pattern(name)
 
     def _missing(self, split: str) -> MissingSplitError:
         lack = f"is read as the {self.file_split} split alone, not as the" if self._is_one_split else "holds no"

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from qa_zoo.data.example import Answer, Example, Passage, Span
 from qa_zoo.data.rows import Row
 from qa_zoo.data.tokens import BLANK, words
+from qa_zoo.data.user.tables import normal
 from qa_zoo.errors import InputError
 
 Role = Literal["id", "passage", "question", "answer", "answer_start", "candidates"]
@@ -32,13 +33,9 @@ _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _BLANKS = re.compile(r"\bXXXXX\b|@placeholder\b")
 
 
-def _normal(name: object) -> str:
-    return "_".join(re.findall(r"[^\W_]+", str(name).casefold()))
-
-
 def _order(label: object) -> tuple[int, str]:
     """Put A before B, and 2 before 10."""
-    return len(_normal(label)), _normal(label)
+    return len(normal(label)), normal(label)
 
 
 @dataclass
@@ -61,14 +58,14 @@ class Columns:
     def names_passage(self, header: Iterable[str]) -> bool:
         """Tell whether some cells could be a table's header."""
         wanted = set().union(*self._tiers("passage"))
-        return any(_normal(cell) in wanted for cell in header if len(cell) < 100)
+        return any(normal(cell) in wanted for cell in header if len(cell) < 100)
 
     def _tiers(self, role: Role) -> list[set[str]]:
         """List the names that a role may go by, in order of preference."""
         if given := self.named.get(role):
-            return [{_normal(given)}]
-        taken = {_normal(name) for name in self.named.values() if name}
-        return [set(tier.split()) - taken for tier in (_normal(self.usual.get(role) or ""), *_NAMES[role])]
+            return [{normal(given)}]
+        taken = {normal(name) for name in self.named.values() if name}
+        return [set(tier.split()) - taken for tier in (normal(self.usual.get(role) or ""), *_NAMES[role])]
 
     def roles(self, row: Row) -> dict[Role, list[str]]:
         """Assign a row's columns to roles. Only the candidates may have several."""
@@ -77,11 +74,11 @@ class Columns:
         return self._known[names]
 
     def _assign(self, names: tuple[str, ...], label: str) -> dict[Role, list[str]]:
-        taken = {_normal(name) for name in self.named.values() if name}
+        taken = {normal(name) for name in self.named.values() if name}
         roles: dict[Role, list[str]] = {}
         for role in _NAMES:
             given, wanted = self.named.get(role), self._tiers(role)
-            found = next(filter(None, ([name for name in names if _normal(name) in tier] for tier in wanted)), [])
+            found = next(filter(None, ([name for name in names if normal(name) in tier] for tier in wanted)), [])
             found = [given] if given in found else found
             if len(found) > 1:
                 raise InputError(f"{label}: {' and '.join(found)} could each be the {role}. Set data.columns.{role}.")
@@ -89,7 +86,7 @@ class Columns:
                 roles[role] = found
             elif role == "passage" or (given and role != "answer"):
                 raise self.no_column(role, names, label)
-        single = [name for name in names if _ONE_CANDIDATE.fullmatch(_normal(name)) and _normal(name) not in taken]
+        single = [name for name in names if _ONE_CANDIDATE.fullmatch(normal(name)) and normal(name) not in taken]
         if "candidates" not in roles and len(single) > 1:
             roles["candidates"] = sorted(single, key=_order)
         return roles
@@ -176,7 +173,7 @@ def _passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     texts = [_text(item, label) for item in (value if isinstance(value, list) else [value])]
     if not any(map(str.strip, texts)):
         raise InputError(f"{label}: the passage is empty.")
-    return (Passage.of_sentences(texts),) if _normal(column) == "sentences" else tuple(map(Passage, texts))
+    return (Passage.of_sentences(texts),) if normal(column) == "sentences" else tuple(map(Passage, texts))
 
 
 def _candidates(value: Any) -> list[Any]:
@@ -194,7 +191,7 @@ def _answers(value: Any, start: Any, label: str) -> list[tuple[str, Any]]:
     """Pair each answer's text with its offset, from a text, a list, or SQuAD's two layouts."""
     value, start = _unpacked(value), _unpacked(start)
     if isinstance(value, Mapping):
-        fields = {_normal(key): inner for key, inner in value.items()}
+        fields = {normal(key): inner for key, inner in value.items()}
         return _answers(fields.get("text"), fields.get("answer_start"), label)
     if isinstance(value, list):
         starts = start if isinstance(start, list) and len(start) == len(value) else [None] * len(value)
