@@ -10,7 +10,7 @@ from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Row
 from qa_zoo.errors import InputError
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 _TITLE_LINES = 50
 _LONGEST_CELL = 1 << 24
 
@@ -35,7 +35,7 @@ def read(member: Member, is_header: Callable[[list[str]], bool]) -> Iterator[Row
     splits = [
         (index, mark, cells)
         for index, line in enumerate(lines)
-        for mark in _SEPARATORS
+        for mark in SEPARATORS
         if is_header(cells := list(filter(str.strip, next(csv.reader([line], delimiter=mark), []))))
     ]
     best = min(splits, key=lambda found: (len(found[2]) == 1, found[0], -len(found[2])), default=None)
@@ -43,18 +43,7 @@ def read(member: Member, is_header: Callable[[list[str]], bool]) -> Iterator[Row
 
 
 def _table(member: Member, skip: int, separator: str) -> Iterator[Row]:
-    csv.field_size_limit(_LONGEST_CELL)
-    quoting: Any = csv.QUOTE_MINIMAL
-    if separator == "\t":  # Programs write tab-separated files without quoting; spreadsheets write them with it.
-        try:  # A cell with both a tab and a line break is several rows, caught between two stray quotes.
-            is_raw = any(
-                "\t" in c and "\n" in c for _, cells in _cells(member, skip, separator, quoting) for c in cells
-            )
-        except InputError:
-            is_raw = True
-        quoting = csv.QUOTE_NONE if is_raw else quoting
-        member.stream.seek(0)
-    lines = _cells(member, skip, separator, quoting)
+    lines = split(member, skip, separator)
     _, header = next(lines)
     names = [name.strip() for name in header]
     if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -69,6 +58,22 @@ def _table(member: Member, skip: int, separator: str) -> Iterator[Row]:
             yield Row(
                 {name: cell for name, cell in zip(names, [*cells, *[""] * len(names)], strict=False) if name}, label
             )
+
+
+def split(member: Member, skip: int, separator: str) -> Iterator[tuple[str, list[str]]]:
+    """Give the label and the cells of each row that is not empty, after `skip` lines."""
+    csv.field_size_limit(_LONGEST_CELL)
+    quoting: Any = csv.QUOTE_MINIMAL
+    if separator == "\t":  # Programs write tab-separated files without quoting; spreadsheets write them with it.
+        try:  # A cell with both a tab and a line break is several rows, caught between two stray quotes.
+            is_raw = any(
+                "\t" in c and "\n" in c for _, cells in _cells(member, skip, separator, quoting) for c in cells
+            )
+        except InputError:
+            is_raw = True
+        quoting = csv.QUOTE_NONE if is_raw else quoting
+        member.stream.seek(0)
+    return _cells(member, skip, separator, quoting)
 
 
 def _cells(member: Member, skip: int, separator: str, quoting: Any) -> Iterator[tuple[str, list[str]]]:
