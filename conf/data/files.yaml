@@ -16,6 +16,8 @@ data:
     answer: null
     answer_start: null
     candidates: null
+    supporting_facts: null
+  pairs: null  # true if rows are sources and targets, with no questions; by default a file's columns tell
   first_number: null  # 0 or 1, if answers are numbers of candidates
   seed: 0  # chooses what is held out
   batch_size: 32

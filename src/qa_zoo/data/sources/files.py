@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import repeat
 from typing import Literal
 
@@ -24,7 +25,7 @@ _HELD_OUT = 10  # One passage in this many goes to each split that has no file.
 
 @dataclass
 class Files(Source):
-    """Questions in any of the usual formats, or plain text to cut questions from.
+    """Questions or source and target pairs in any of the usual formats, or plain text to cut questions from.
 
     If no validation file is given, validation and any missing test split are held out from the training file.
 
@@ -40,6 +41,7 @@ class Files(Source):
         columns: The names of columns that go by none of the usual ones.
         usual_columns: More names to look for, which unlike `columns` need not be there.
         first_number: What a numeric answer calls the first candidate, if answers are numbers of candidates.
+        pairs: Whether rows are sources with their targets, and no questions. By default a file's columns tell.
         seed: Chooses what is held out.
     """
 
@@ -53,12 +55,12 @@ class Files(Source):
     columns: dict[Role, str | None] = field(default_factory=dict)
     usual_columns: dict[Role, str | None] = field(default_factory=dict)
     first_number: Literal[0, 1] | None = None
+    pairs: bool | None = None
     seed: int = 0
 
     title = "your data"
 
     def __post_init__(self) -> None:
-        self._columns = Columns(self.columns, self.usual_columns, self.first_number)
         self._files = {split: Selection(existing(name)) for split in SPLITS if (name := getattr(self, split))}
         if bool(self._files) + bool(self.path) + bool(self.hub) != 1:
             raise InputError("data=files needs just one of data.train=FILE, data.path=FOLDER and data.hub=ID.")
@@ -68,12 +70,19 @@ class Files(Source):
             named, self._unread = discover(existing(self.path))
             self._files = named or {self.file_split: Selection(existing(self.path))}
 
+    @property
+    def protocols(self) -> tuple[str, ...]:
+        return ("rouge", "captions", "questions") if self._columns.pairs else ()
+
+    @property
+    def extractive(self) -> bool:
+        return not self._columns.pairs
+
     def questions(self) -> Iterator[Example]:
         """Yield every question that was given, without its answers, which need not be there."""
-        listed = (
-            row for selection in self._files.values() for row in formats.read(selection, self._columns, by_line=True)
-        )
-        return (self._columns.example(row, number, None) for number, row in enumerate(listed, 1))
+        columns = self._reading(labelled=False)
+        listed = (row for selection in self._files.values() for row in formats.read(selection, columns, by_line=True))
+        return (columns.example(row, number, None) for number, row in enumerate(listed, 1))
 
     def has(self, split: str) -> bool:
         return self._given(split) or (self._given("train") and split in self._shares("train"))
@@ -85,7 +94,7 @@ class Files(Source):
         else:
             paths = self._files[origin].paths()
             content = [files.digest(paths), [path.suffixes for path in paths], self._files[origin].pattern]
-        reading = [self.columns, self.usual_columns, self.first_number]
+        reading = [self.columns, self.usual_columns, self.first_number, self._columns.pairs]
         return [content, self._unread, reading, self._shares(origin), split, self.seed]
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
@@ -102,6 +111,19 @@ class Files(Source):
         size, place = max(1, len(keys) // _HELD_OUT), shares.index(split)
         own = set(keys[size * (len(shares) - 1) :] if split == "train" else keys[size * (place - 1) : size * place])
         return (example for key, example in self._keyed(origin, tally) if key in own)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return self._reading(labelled=True)
+
+    def _reading(self, *, labelled: bool) -> Columns:
+        """Settle by the first row whether rows are pairs. The hub's are never taken for such unasked."""
+        columns = Columns(self.columns, self.usual_columns, self.first_number, pairs=True)
+        if self.pairs is None and self._files:
+            with suppress(InputError):  # Reading the rows as questions will say what is wrong.
+                first = next(formats.read(next(iter(self._files.values())), columns, by_line=True))
+                return replace(columns, pairs=columns.is_pair(first, labelled=labelled))
+        return replace(columns, pairs=bool(self.pairs))
 
     def _given(self, split: str) -> bool:
         if self._hub is None:
@@ -130,15 +152,17 @@ class Files(Source):
     def _keyed(self, split: str, tally: Counter[str]) -> Iterator[tuple[int, Example]]:
         """Yield examples, each with a hash that is equal for those that must stay on one side of a split."""
         first = next(self._rows(split))
-        if not self._columns.roles(first).keys() & {"question", "answer"}:
+        if not (self._columns.pairs or self._columns.roles(first).keys() & {"question", "answer"}):
+            has_targets = replace(self._columns, pairs=True).names("answer", first.values)
+            hint = "; data.pairs=true would read sources and targets instead" * has_targets
             for stretch, questions in prose.stretches(lambda: map(self._prose, self._rows(split)), first.label):
-                tally["stretches of plain text were cut into questions"] += 1
+                tally[f"stretches of plain text were cut into questions{hint}"] += 1
                 yield from zip(repeat(self._key(stretch)), questions)
             return
         for number, row in enumerate(self._rows(split), 1):
             example = self._columns.example(row, number, tally)
             whole = example.context.replace(BLANK, example.answers[0].text) if example.answers else example.context
-            yield self._key(whole), cutting.with_question(example, row.label)
+            yield self._key(whole), example if self._columns.pairs else cutting.with_question(example, row.label)
 
     def _prose(self, row: Row) -> str:
         roles = self._columns.roles(row)

@@ -1,23 +1,21 @@
-"""Which column is which, and what its cells mean."""
+"""Which column is which, and the example that a row makes."""
 
-import ast
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from string import ascii_lowercase
-from typing import Any, Literal
+from typing import Literal
 
-from qa_zoo.data.example import Answer, Example, Passage, Span
+from qa_zoo.data import titled
+from qa_zoo.data.example import Answer, Example, Fact
 from qa_zoo.data.rows import Row
 from qa_zoo.data.tokens import BLANK, words
+from qa_zoo.data.user import cells
 from qa_zoo.data.user.tables import normal
 from qa_zoo.errors import InputError
 
-Role = Literal["id", "passage", "question", "answer", "answer_start", "candidates"]
+Role = Literal["id", "passage", "question", "answer", "answer_start", "candidates", "supporting_facts"]
 
 # For each role, the names that mean it for certain, and those that mean it in the absence of any such.
 _NAMES: dict[Role, tuple[str, str]] = {
@@ -27,15 +25,15 @@ _NAMES: dict[Role, tuple[str, str]] = {
     "answer": ("answer answers", "answer_text correct_answer answer_key answerkey gold label target"),
     "answer_start": ("answer_start", ""),
     "candidates": ("candidates options choices", "answer_options answer_choices"),
+    "supporting_facts": ("supporting_facts", ""),
+}
+# The further names that sources and targets go by, where there are no questions.
+_PAIR_NAMES: dict[Role, str] = {
+    "passage": "source src input",
+    "answer": "summary summaries highlights headline abstract tgt output",
 }
 _ONE_CANDIDATE = re.compile(r"(option|choice|candidate|answer|ending)_?([a-z]|\d+)|[a-h]")
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _BLANKS = re.compile(r"\bXXXXX\b|@placeholder\b")
-
-
-def _order(label: object) -> tuple[int, str]:
-    """Put A before B, and 2 before 10."""
-    return len(normal(label)), normal(label)
 
 
 @dataclass
@@ -46,26 +44,44 @@ class Columns:
         named: The column for each role that the user has named.
         usual: More names to look for, before our own.
         first_number: What a numeric answer calls the first candidate, if answers are numbers of candidates.
+        pairs: Whether rows are sources with their targets, which need no question.
     """
 
     named: Mapping[Role, str | None] = field(default_factory=dict)
     usual: Mapping[Role, str | None] = field(default_factory=dict)
     first_number: int | None = None
+    pairs: bool = False
 
     def __post_init__(self) -> None:
         self._known: dict[tuple[str, ...], dict[Role, list[str]]] = {}
 
-    def names_passage(self, header: Iterable[str]) -> bool:
-        """Tell whether some cells could be a table's header."""
-        wanted = set().union(*self._tiers("passage"))
+    def names(self, role: Role, header: Iterable[str]) -> bool:
+        """Tell whether some cells, taken as a table's header, name a role."""
+        wanted = set().union(*self._tiers(role))
         return any(normal(cell) in wanted for cell in header if len(cell) < 100)
+
+    def is_pair(self, row: Row, *, labelled: bool) -> bool:
+        """Tell a source with its target, or without if not `labelled`, from a question or a passage with a blank.
+
+        A column that we cannot place may be the question under another name, so it leaves only telling names.
+        """
+        roles = self.roles(row)
+        if roles.keys() & {"question", "candidates"} or (labelled and "answer" not in roles):
+            return False
+        if any(normal(name) in usual.split() for role, usual in _PAIR_NAMES.items() for name in roles.get(role, [])):
+            return True
+        meant = {"target", *(normal(given.get("answer")) for given in (self.named, self.usual) if given.get("answer"))}
+        is_target = all(normal(name) in meant for name in roles.get("answer", []))
+        return is_target and len(roles) == len(row.values) and BLANK not in str(row.values[roles["passage"][0]])
 
     def _tiers(self, role: Role) -> list[set[str]]:
         """List the names that a role may go by, in order of preference."""
         if given := self.named.get(role):
             return [{normal(given)}]
         taken = {normal(name) for name in self.named.values() if name}
-        return [set(tier.split()) - taken for tier in (normal(self.usual.get(role) or ""), *_NAMES[role])]
+        usual, (certain, likely) = normal(self.usual.get(role) or ""), _NAMES[role]
+        paired = _PAIR_NAMES.get(role, "") if self.pairs else ""
+        return [set(tier.split()) - taken for tier in (usual, certain, f"{likely} {paired}")]
 
     def roles(self, row: Row) -> dict[Role, list[str]]:
         """Assign a row's columns to roles. Only the candidates may have several."""
@@ -88,44 +104,57 @@ class Columns:
                 raise self.no_column(role, names, label)
         single = [name for name in names if _ONE_CANDIDATE.fullmatch(normal(name)) and normal(name) not in taken]
         if "candidates" not in roles and len(single) > 1:
-            roles["candidates"] = sorted(single, key=_order)
+            roles["candidates"] = sorted(single, key=cells.order)
         return roles
 
     def no_column(self, role: Role, names: Iterable[str], label: str) -> InputError:
         """Complain that a role has no column."""
         sought = self.named.get(role) or " or ".join(_NAMES[role][0].split())
         listed = ", ".join(map(str, names))[:200]
-        return InputError(f"{label}: no column named {sought}, among: {listed}. Set data.columns.{role} to its name.")
+        other = ", or data.pairs=true if rows are sources and targets" * (role == "question")
+        return InputError(
+            f"{label}: no column named {sought}, among: {listed}. Set data.columns.{role} to its name{other}."
+        )
 
     def example(self, row: Row, number: int, tally: Counter[str] | None) -> Example:
         """Read one row. Its answers are read, and required, only if there is a `tally` for repairs to them."""
         roles = self.roles(row)
         cell = {role: row.values[names[0]] for role, names in roles.items()}
-        passages = _passages(cell["passage"], roles["passage"][0], row.label)
-        question = _BLANKS.sub(BLANK, _text(cell.get("question"), row.label).strip())
-        if not question and BLANK not in " ".join(passage.text for passage in passages):
+        passages = cells.as_passages(cell["passage"], roles["passage"][0], row.label)
+        question = _BLANKS.sub(BLANK, cells.as_text(cell.get("question"), row.label).strip())
+        if not (question or self.pairs) and BLANK not in " ".join(passage.text for passage in passages):
             if "question" not in roles and len(row.values) > 1:
                 raise self.no_column("question", row.values, row.label)
             raise InputError(f"{row.label}: there is no question, and the passage has no {BLANK}.")
 
         several = [row.values[name] for name in roles.get("candidates", [])]
         listed = [
-            _text(item, row.label).strip() for item in (_candidates(several[0]) if len(several) == 1 else several)
+            cells.as_text(item, row.label).strip()
+            for item in (cells.as_candidates(several[0]) if len(several) == 1 else several)
         ]
         answers: tuple[Answer, ...] = ()
+        facts: tuple[Fact, ...] = ()
         if tally is not None:
             if "answer" not in roles:
                 raise self.no_column("answer", row.values, row.label)
-            given = _answers(cell["answer"], cell.get("answer_start"), row.label)
+            if normal(roles["answer"][0]) == "highlights" and isinstance(cell["answer"], list):  # One summary's lines.
+                cell["answer"] = "\n".join(cells.as_text(line, row.label) for line in cell["answer"])
+            given = cells.as_answers(cell["answer"], cell.get("answer_start"), row.label)
             if self.first_number is not None and not any(listed):
                 raise self.no_column("candidates", row.values, row.label)
             tally.update(["questions have no answer"] * (not given))
             answers = tuple(
-                Answer(self._choice(text, listed, row.label)) if any(listed) else _placed(text, start, passages, tally)
+                Answer(self._choice(text, listed, row.label))
+                if any(listed)
+                else cells.as_placed(text, start, passages, tally)
                 for text, start in given
             )
-        id = _text(cell.get("id"), row.label).strip() or str(number)
-        return Example(id, question, passages, answers, tuple(filter(None, listed)))
+            if any(passage.title for passage in passages) and (cited := cell.get("supporting_facts")):
+                facts = cells.as_facts(cited, f"{row.label}, {roles['supporting_facts'][0]}")
+                absent = titled.count_absent(facts, passages)
+                tally.update(["supporting facts are not among their questions' sentences"] * absent)
+        id = cells.as_text(cell.get("id"), row.label).strip() or str(number)
+        return Example(id, question, passages, answers, tuple(filter(None, listed)), facts)
 
     def _choice(self, answer: str, candidates: list[str], label: str) -> str:
         """Find the candidate that an answer spells out, letters or numbers."""
@@ -148,65 +177,3 @@ class Columns:
         if not (0 <= place < len(candidates) and candidates[place]):
             raise InputError(f"{label}: the answer '{answer}' is none of the candidates {candidates}.")
         return candidates[place]
-
-
-def _text(value: Any, label: str) -> str:
-    if isinstance(value, Mapping | list):
-        raise InputError(f"{label}: expected text, but found {str(value)[:60]}.")
-    if value is None or value != value:  # An empty cell of a data frame is NaN.
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _unpacked(value: Any) -> Any:
-    """Recover a list or an object that was written into a cell as JSON or as Python prints it."""
-    if isinstance(value, str) and re.match(r"\s*(\[\s*['\"\]\d{]|\{\s*['\"])", value):
-        if re.fullmatch(rf"\[(\s*{_QUOTED})+\s*\]", value := value.strip()):  # NumPy leaves the commas out.
-            value = f"[{', '.join(re.findall(_QUOTED, value))}]"
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, RecursionError):
-                return parse(value)
-    return value
-
-
-def _passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
-    texts = [_text(item, label) for item in (value if isinstance(value, list) else [value])]
-    if not any(map(str.strip, texts)):
-        raise InputError(f"{label}: the passage is empty.")
-    return (Passage.of_sentences(texts),) if normal(column) == "sentences" else tuple(map(Passage, texts))
-
-
-def _candidates(value: Any) -> list[Any]:
-    value = _unpacked(value)
-    if isinstance(value, Mapping):
-        is_paired = isinstance(value.get("text"), list)  # as in {"label": ["A", "B"], "text": [...]}
-        pairs = zip(value.get("label") or count(), value["text"], strict=False) if is_paired else value.items()
-        value = [text for _, text in sorted(pairs, key=lambda pair: _order(pair[0]))]
-    if isinstance(value, str):
-        return value.split(next((mark for mark in "|\n;," if mark in value), "|"))
-    return value if isinstance(value, list) else [value]
-
-
-def _answers(value: Any, start: Any, label: str) -> list[tuple[str, Any]]:
-    """Pair each answer's text with its offset, from a text, a list, or SQuAD's two layouts."""
-    value, start = _unpacked(value), _unpacked(start)
-    if isinstance(value, Mapping):
-        fields = {normal(key): inner for key, inner in value.items()}
-        return _answers(fields.get("text"), fields.get("answer_start"), label)
-    if isinstance(value, list):
-        starts = start if isinstance(start, list) and len(start) == len(value) else [None] * len(value)
-        return [pair for item, at in zip(value, starts, strict=True) for pair in _answers(item, at, label)]
-    if not (text := _text(value, label).strip()):
-        raise InputError(f"{label}: the answer is empty. Fill it in, write [] if there is none, or remove the row.")
-    return [(text, _text(start, label).strip())]
-
-
-def _placed(text: str, start: str, passages: tuple[Passage, ...], tally: Counter[str]) -> Answer:
-    """Check an answer's offset. A wrong one moves to the nearest occurrence of the answer, if there is any."""
-    if not start.isdecimal():
-        return Answer(text)
-    places = [match.start() for match in re.finditer(f"(?={re.escape(text)})", passages[0].text)]
-    place = min(places, key=lambda place: abs(place - int(start)), default=None)
-    if place != int(start):
-        tally["answer offsets that were wrong"] += 1
-    return Answer(text, None if place is None else Span(0, place, place + len(text)))

@@ -1,6 +1,7 @@
 """Rows out of JSON, JSON Lines, CSV, TSV, parquet and plain text."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -34,7 +35,7 @@ def _rows(member: Member, columns: Columns, by_line: bool) -> Iterator[Row]:
     if suffix in ("json", "jsonl", "ndjson"):
         return _json(member)
     is_text = suffix in ("txt", "md")
-    table = tables.read(member, lambda cells: columns.names_passage(cells) and (not is_text or _heads_text(cells)))
+    table = tables.read(member, partial(_is_header, columns, is_text))
     if table is not None:
         return table
     if is_text:
@@ -45,9 +46,12 @@ def _rows(member: Member, columns: Columns, by_line: bool) -> Iterator[Row]:
     raise columns.no_column("passage", [first[1]], member.label)
 
 
-def _heads_text(cells: list[str]) -> bool:
-    """Tell a header from a line of prose that happens to hold a column's name."""
-    return len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells) and "question" in " ".join(cells).lower()
+def _is_header(columns: Columns, is_text: bool, cells: list[str]) -> bool:
+    """Look for the passage's name. In a text file, a line of prose may happen to hold that, so it takes more."""
+    if not (is_named := columns.names("passage", cells)) or not is_text:
+        return is_named
+    has_second = columns.names("answer", cells) if columns.pairs else "question" in " ".join(cells).lower()
+    return has_second and len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)
 
 
 def _plain(member: Member, column: str, by_line: bool) -> Iterator[Row]:
