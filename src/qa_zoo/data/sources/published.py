@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -63,6 +64,13 @@ class PublishedSource(Source):
     def has(self, split: str) -> bool:
         return self.release(split) is not None
 
+    def holds(self, split: str) -> bool:
+        """Tell whether a split's own files are on disk."""
+        with suppress(MissingSplitError):
+            if self._local is not None:
+                return any(next(files.members(p, self._pattern(split)), None) for p in self.locate(self._local, split))
+        return False
+
     def rows(self, split: str) -> Iterator[Row]:
         """Yield a split's records."""
         pattern = self._pattern(split)
@@ -98,8 +106,11 @@ class PublishedSource(Source):
             return files.Listing(root, _as_pattern(name)) or files.Listing(root, files.ARCHIVE)
         if not self._is_one_split:
             return [root]
-        found = list(files.Listing(root.parent, _as_pattern(name.rpartition("/")[2])))
-        return [path for path in found if path.parent == found[0].parent]
+        if files.plain_name(root).rpartition(".")[2] in _HUB_FORMATS:  # Such a file is complete.
+            return []
+        pattern = _as_pattern(name.rpartition("/")[2])
+        siblings = sorted(path for path in root.parent.iterdir() if re.search(pattern, files.plain_name(path.name)))
+        return siblings or files.Listing(root.parent, pattern)
 
     def remote(self, split: str) -> Hub:
         """Turn to the hub for a split."""

@@ -13,7 +13,7 @@ from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.parallel import ParallelSource
 from qa_zoo.data.sources.squad import Squad
 from qa_zoo.data.tokens import offsets, sentence_starts, words
-from qa_zoo.errors import InputError, MissingSplitError
+from qa_zoo.errors import InputError
 
 _SIZES = {"train": 70_484, "validation": 10_570, "test": 11_877}
 _NAMES = {"train": "train", "validation": "dev", "test": "test"}
@@ -54,14 +54,7 @@ class SquadQuestions(ParallelSource):
         return self._made(tally) if self._is_made(split) else super().examples(split, tally)
 
     def _is_made(self, split: str) -> bool:
-        try:
-            if split == "train":
-                next(self.rows(split), None)
-        except MissingSplitError:
-            if self._is_one_split or not self.beside(_ARTICLES):
-                raise
-            return True
-        return False
+        return split == "train" and not (self._is_one_split or self.holds(split)) and bool(self.beside(_ARTICLES))
 
     def _squad(self) -> Squad:
         return Squad(self.squad, "train", hub=self.squad_hub)
