@@ -65,6 +65,10 @@ class Rows:
         """Pad one of the task's arrays with zeros. One as long as a text gets that text's shape."""
         return torch.from_numpy(self._padded(name))
 
+    def sizes(self, name: str) -> Int[Tensor, " B"]:
+        """Give the lengths of one of the task's arrays."""
+        return torch.from_numpy(self.dataset.table.columns[name].sizes[self.indices])
+
     def number(self, name: str) -> Int[Tensor, " B"]:
         """Collect one of the task's arrays that has a single element."""
         return torch.from_numpy(self.dataset.table.columns[name].padded(self.indices, 1)[:, 0])
@@ -76,8 +80,7 @@ class Rows:
             np.take_along_axis(ids, identities, 1) for ids in (self._vocabulary_ids, self._lexicon_ids)
         )
         views = {key: view(in_lexicon) for key, view in self.dataset.index.views.items()}
-        lengths = self.dataset.table.columns[name].sizes[self.indices]
-        return Text(torch.from_numpy(words), torch.from_numpy(identities), torch.from_numpy(lengths), views)
+        return Text(torch.from_numpy(words), torch.from_numpy(identities), self.sizes(name), views)
 
     def _padded(self, name: str) -> NDArray[np.int64]:
         column = self.dataset.table.columns[name]

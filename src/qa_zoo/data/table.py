@@ -105,6 +105,11 @@ class Table:
         """Draw rows by a hash of their ids, so that the same examples are drawn for every task and in any order."""
         return np.sort(np.argsort(self.columns[_LOT].values, kind="stable")[:count])
 
+    @property
+    def held_out(self) -> NDArray[np.int64]:
+        """The rows of a training split that a task which tunes thresholds may keep for that."""
+        return self.drawn(min(500, len(self) // 10))
+
     def example(self, row: int) -> Example:
         """Recover an example, whole."""
         return Example.from_bytes(self.columns[EXAMPLE][row].tobytes())

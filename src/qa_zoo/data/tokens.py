@@ -63,11 +63,12 @@ class _Memo(dict[str, Result]):
         return self.setdefault(key, self._function(key))
 
 
-def _memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
+def memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    """Remember a function's results for the words that it has met."""
     return _Memo(function).__getitem__
 
 
-@_memoised
+@memoised
 def _chunk_words(chunk: str) -> tuple[str, ...]:
     """Tokenise a stretch without white space. Most recur, which is what makes tokenising fast."""
     written = _chunk_pieces(chunk)
@@ -80,7 +81,7 @@ def _chunk_words(chunk: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@_memoised
+@memoised
 def _chunk_pieces(chunk: str) -> tuple[str, ...]:
     return tuple(TOKEN.findall(chunk))
 
@@ -145,7 +146,7 @@ def plain(word: str) -> str:
     return _PLAIN.get(word, word)
 
 
-@_memoised
+@memoised
 def is_punctuation(word: str) -> bool:
     """Tell whether a word has neither letter nor digit."""
     return word in _BRACKETS or not any(map(str.isalnum, word))
@@ -156,7 +157,7 @@ def is_stop_word(word: str) -> bool:
     return word in _FUNCTION_WORDS or is_punctuation(word)
 
 
-@_memoised
+@memoised
 def _ends_sentence(word: str) -> bool:
     return word == "." or not word.strip("!?")
 

@@ -11,10 +11,13 @@ def masked(scores: Float[Tensor, "*shape"], mask: Bool[Tensor, "*#shape"]) -> Fl
 
 
 def attend(
-    queries: Float[Tensor, "B T H"], memory: Float[Tensor, "B Q H"], mask: Bool[Tensor, "B Q"]
-) -> Float[Tensor, "B T H"]:
-    """Average `memory` for each query, weighted by the softmax of their dot products."""
-    return masked(queries @ memory.mT, mask[:, None]).softmax(2) @ memory
+    queries: Float[Tensor, "B T H"],
+    keys: Float[Tensor, "B Q H"],
+    mask: Bool[Tensor, "B Q"],
+    values: Float[Tensor, "B Q D"] | None = None,
+) -> Float[Tensor, "B T D"]:
+    """Average the values, by default the keys, for each query, weighted by the softmax of its dot products."""
+    return masked(queries @ keys.mT, mask[:, None]).softmax(2) @ (keys if values is None else values)
 
 
 def match(states: Float[Tensor, "B T H"], query: Float[Tensor, "B H"]) -> Float[Tensor, "B T"]:

@@ -1,6 +1,7 @@
 """Word vectors from spelling."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from qa_zoo.data.indexing import Ids
+from qa_zoo.layers.attention import masked
 from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.layers.segments import Convolution
 
-_ALPHABET, _LENGTH = 512, 10
+_ALPHABET = 512
 
 
 class Spellings(NamedTuple):
@@ -22,9 +25,9 @@ class Spellings(NamedTuple):
     words: Int[Tensor, "B T"]
 
 
-def spellings(lexicon: Sequence[str]) -> Callable[[Ids], Spellings]:
+def spellings(lexicon: Sequence[str], length: int) -> Callable[[Ids], Spellings]:
     """See words as their first characters. Code points are folded into a small alphabet, so any script will do."""
-    points = np.array(["", *lexicon[1:]], f"<U{_LENGTH}").view(np.uint32).reshape(-1, _LENGTH)
+    points = np.array(["", *lexicon[1:]], f"<U{length}").view(np.uint32).reshape(-1, length)
     table = np.where(points > 0, 1 + points % (_ALPHABET - 1), 0).astype(np.int16)
 
     def spell(ids: Ids) -> Spellings:
@@ -38,7 +41,7 @@ def spellings(lexicon: Sequence[str]) -> Callable[[Ids], Spellings]:
 class CharacterGRU(nn.Module):
     """A vector for each word from its spelling (Dhingra et al. 2017), computed once per distinct word."""
 
-    view = staticmethod(spellings)
+    view = staticmethod(partial(spellings, length=10))
 
     def __init__(self, width: int, hidden: int = 25) -> None:
         super().__init__()
@@ -50,3 +53,21 @@ class CharacterGRU(nn.Module):
     def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
         encoded = self.encoder(self.characters(spelt.characters), (spelt.characters > 0).sum(1))
         return embedding(spelt.words, self.output(encoded.final_states()))
+
+
+class CharacterCNN(nn.Module):
+    """A vector for each word from filters over its spelling (Yang et al. 2018), computed once per distinct word."""
+
+    view = staticmethod(partial(spellings, length=16))
+    width = 100
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.characters = nn.Embedding(_ALPHABET, 8)
+        nn.init.normal_(self.characters.weight, std=0.01)
+        self.convolution = Convolution(8, self.width, 5)
+
+    def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
+        real = spelt.characters > 0
+        filtered = masked(self.convolution(self.characters(spelt.characters), real), real[..., None])
+        return embedding(spelt.words, filtered.amax(1) * real[:, :1])

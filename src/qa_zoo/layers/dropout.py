@@ -16,3 +16,10 @@ class Dropout(nn.Dropout):
         bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(1 << 63), None)
         kept = bits.view(torch.int16)[: input.numel()].view(input.shape) >= dropped - _LEVELS // 2
         return input * kept.to(input.dtype).mul_(_LEVELS / (_LEVELS - dropped))
+
+
+class SequenceDropout(Dropout):
+    """Drops the same units at every token of a `[B, T, D]` sequence (Gal and Ghahramani 2016)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input * super().forward(torch.ones_like(input[:, :1])) if self.training and self.p else input

@@ -14,7 +14,7 @@ from torch.nn.functional import embedding
 from qa_zoo.data.batches import Text
 from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.vocabulary import Vocabulary
-from qa_zoo.layers.characters import CharacterGRU
+from qa_zoo.layers.characters import CharacterCNN, CharacterGRU
 from qa_zoo.layers.contextual import ContextualVectors
 from qa_zoo.options import Probability
 
@@ -28,7 +28,7 @@ class Embedder(nn.Module):
         scale: The standard deviation of a word vector's initial elements.
         freeze: Whether to leave the table as it starts.
         word_dropout: The share of rarer words that a training step treats as unseen, as many will be in new text.
-        characters: Whether to append a vector of half the width from the word's spelling.
+        characters: Whether to append a vector from the word's spelling: a GRU's of half the width, or a `cnn`'s.
         pretrained: A transformer encoder whose frozen vectors to append.
         entities: Whether training deals anonymised names' vectors out afresh at each step, or keeps them in order of
             appearance.
@@ -45,7 +45,7 @@ class Embedder(nn.Module):
         scale: PositiveFloat = 0.1,
         freeze: bool = False,
         word_dropout: Probability = 0.0,
-        characters: bool = False,
+        characters: bool | Literal["cnn"] = False,
         pretrained: str | None = None,
         entities: Literal["permuted", "ordered"] = "permuted",
     ) -> None:
@@ -53,7 +53,7 @@ class Embedder(nn.Module):
         self.table = nn.Parameter(scale * torch.randn(len(vocabulary), width), requires_grad=not freeze)
         parts: dict[str, Any] = {}
         if characters:
-            parts["characters"] = CharacterGRU(max(1, width // 2))
+            parts["characters"] = CharacterCNN() if characters == "cnn" else CharacterGRU(max(1, width // 2))
         if pretrained is not None:
             parts["contextual"] = ContextualVectors(pretrained)
         self.parts = nn.ModuleDict(parts)

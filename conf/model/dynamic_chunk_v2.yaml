@@ -1,0 +1,13 @@
+# @package _global_
+# Dynamic Chunk Reader v2, with convolutions over the chunk states; our reconstruction
+defaults:
+  - parts/chunk_reader
+
+model:
+  _target_: qa_zoo.readers.span.dynamic_chunk_v2.DynamicChunkReaderV2
+  name: dynamic_chunk_v2
+
+published:
+  squad:
+    source: Zhang, Yu and Zhou 2016
+    validation: {exact_match: 63.6, f1: 72.5}

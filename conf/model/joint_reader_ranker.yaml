@@ -1,0 +1,26 @@
+# @package _global_
+# Attention sum and margin ranking on shared encoders (Zhang, Yu and Zhou 2016); our reconstruction
+model:
+  _target_: qa_zoo.readers.ranking.joint.JointReaderRanker
+  name: joint_reader_ranker
+  hidden: 64
+  features: [word, lemma, capital, shape, sentence]
+  dropout: 0.2
+  pooling: max  # or average, attentive
+  ranking_weight: 1.0
+  margin: null  # 1 for logits, 0.5 for cosines
+
+task:
+  max_length: 16
+  candidates: phrases
+
+embedding:
+  vocabulary_size: 30000
+  width: 64
+  word_dropout: 0.1
+
+data:
+  batch_size: 32
+
+trainer:
+  max_epochs: 3

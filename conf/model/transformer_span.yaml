@@ -1,0 +1,23 @@
+# @package _global_
+# Any encoder on the hub with start and end heads, fine-tuned or, with trainer.max_steps=0, as it is
+model:
+  _target_: qa_zoo.readers.span.transformer.TransformerSpanReader
+  name: transformer_span
+  pretrained: distilbert/distilbert-base-cased-distilled-squad  # a hub id or a folder
+  window: 384
+  overlap: 128
+
+task:
+  max_length: 30  # in the model's own pieces
+  abstains: ${oc.select:data.unanswerable,false}
+
+data:
+  batch_size: 16
+
+optimizer:
+  lr: 3.0e-5
+  lr_decay_after: 1
+
+trainer:
+  max_epochs: 2
+  gradient_clip_val: 1.0

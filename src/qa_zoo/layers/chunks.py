@@ -1,0 +1,52 @@
+"""Scoring every short stretch of a passage from one start score and one end score for each token.
+
+L is the length of the longest chunk. Chunk `m * L + k` runs from token m to token m + k.
+"""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int, Shaped
+from torch import Tensor
+from torch.nn.functional import pad
+
+from qa_zoo.layers.attention import masked
+
+_BEST = 20
+
+
+def ahead(values: Shaped[Tensor, "B T"], longest: int) -> Shaped[Tensor, "B T L"]:
+    """Give each chunk its last token's value; 0 beyond the end."""
+    return pad(values, (0, longest - 1)).unfold(1, longest, 1)
+
+
+def band(start: Float[Tensor, "B T"], end: Float[Tensor, "B T"], longest: int) -> Float[Tensor, "B T L"]:
+    """Add each chunk's start score to its end score. No chunk ever gets a vector."""
+    return start.float()[..., None] + ahead(end.float(), longest)
+
+
+def within_passages(passages: Int[Tensor, "B T"], longest: int) -> Bool[Tensor, "B T L"]:
+    """Mark the chunks that end in the passage where they start. Passages count from 1, and 0 is for none."""
+    return (ahead(passages, longest) == passages[..., None]) & (passages[..., None] > 0)
+
+
+def log_probability_of(log_probabilities: Float[Tensor, "B N"], gold: Int[Tensor, "B G"]) -> Float[Tensor, " B"]:
+    """Add up the probabilities of each row's right outcomes, which count from 1. A row with none gives 0."""
+    right = masked(log_probabilities.gather(1, (gold - 1).clamp(min=0)), gold > 0).logsumexp(1)
+    return torch.where(gold[:, 0] > 0, right, 0)
+
+
+class Chunks(NamedTuple):
+    """The likeliest chunks, by their first and last tokens, and the probabilities of the answers that are no chunk."""
+
+    first: Int[Tensor, "B K"]
+    last: Int[Tensor, "B K"]
+    probabilities: Float[Tensor, "B K"]
+    others: Float[Tensor, "B O"]
+
+    @classmethod
+    def best(cls, probabilities: Float[Tensor, "B T L"], others: Float[Tensor, "B O"]) -> "Chunks":
+        """Keep the top of a band."""
+        top, places = probabilities.flatten(1).topk(min(_BEST, probabilities[0].numel()))
+        first = torch.div(places, probabilities.shape[2], rounding_mode="floor")
+        return cls(first, first + places % probabilities.shape[2], top, others)

@@ -1,0 +1,86 @@
+"""Operations within the sentences or passages of a sequence, none of which sees padding or a neighbour.
+
+S counts segments.
+"""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+
+class Segments(NamedTuple):
+    """A division of each sequence into stretches, some of which may be empty.
+
+    Attributes:
+        sizes: The number of tokens in each.
+        index: Each token's segment; S for padding.
+    """
+
+    sizes: Int[Tensor, "B S"]
+    index: Int[Tensor, "B T"]
+
+    @classmethod
+    def of(cls, sizes: Int[Tensor, "B S"], steps: int) -> "Segments":
+        """Divide sequences that are padded to `steps` tokens."""
+        positions = torch.arange(steps, device=sizes.device).repeat(len(sizes), 1)
+        return cls(sizes, torch.searchsorted(sizes.cumsum(1), positions, right=True))
+
+    @property
+    def mask(self) -> Bool[Tensor, "B S"]:
+        """True at the segments that have tokens."""
+        return self.sizes > 0
+
+    def ends(self) -> tuple[Int[Tensor, "B S"], Int[Tensor, "B S"]]:
+        """Give each segment's first and last token; 0 if it has none."""
+        after = self.sizes.cumsum(1)
+        return (after - self.sizes) * self.mask, (after - 1) * self.mask
+
+    def sum(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
+        """Add up each segment's values."""
+        segments = torch.arange(self.sizes.shape[1], device=values.device)
+        return (segments[:, None] == self.index[:, None]).to(values.dtype) @ values
+
+    def mean(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
+        """Average each segment's values."""
+        return self.sum(values) / self.sizes.clamp(min=1)[..., None]
+
+    def max(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
+        """Take each segment's largest values; 0 if it has none."""
+        index = self.index[..., None].expand_as(values)
+        empty = values.new_zeros(len(values), self.sizes.shape[1] + 1, values.shape[2])
+        return empty.scatter_reduce(1, index, values, "amax", include_self=False)[:, :-1]
+
+    def softmax(self, scores: Float[Tensor, "B T"]) -> Float[Tensor, "B T"]:
+        """Normalise within each segment; padding gets 0."""
+        scores, real = scores.float()[..., None], self.index[..., None] < self.sizes.shape[1]
+        weights = torch.where(real, scores - self.spread(self.max(scores.detach())), -torch.inf).exp()
+        with torch.autocast(scores.device.type, enabled=False):
+            return (weights / self.spread(self.sum(weights)).clamp(min=1)).squeeze(2)
+
+    def spread(self, values: Float[Tensor, "B S D"]) -> Float[Tensor, "B T D"]:
+        """Give each token its segment's values; padding gets 0."""
+        return pick(pad(values, (0, 0, 0, 1)), self.index)
+
+
+def pick(values: Float[Tensor, "B T D"], positions: Int[Tensor, "B N"]) -> Float[Tensor, "B N D"]:
+    """Take some vectors of each sequence."""
+    return values.gather(1, positions[..., None].expand(-1, -1, values.shape[2]))
+
+
+class Convolution(nn.Module):
+    """A convolution over tokens that keeps their number. Its window sees zeros beyond a token's own segment."""
+
+    def __init__(self, width: int, filters: int, window: int) -> None:
+        super().__init__()
+        self.window = window
+        self.linear = nn.Linear(window * width, filters)
+
+    def forward(self, tokens: Float[Tensor, "B T D"], segments: Int[Tensor, "B T"]) -> Float[Tensor, "B T F"]:
+        """`segments` is equal for neighbours that may see each other; a mask will do."""
+        before, after, steps = (self.window - 1) // 2, self.window // 2, tokens.shape[1]
+        wider, labels = pad(tokens, (0, 0, before, after)), pad(segments.long(), (before, after), value=-1)
+        taps = (wider[:, k : k + steps] * (labels[:, k : k + steps] == segments)[..., None] for k in range(self.window))
+        return self.linear(torch.cat(list(taps), 2))

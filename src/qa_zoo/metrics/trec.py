@@ -1,0 +1,55 @@
+"""Ranking, as `trec_eval` scores it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.files import Member
+from qa_zoo.data.marking import relevant_passages
+from qa_zoo.errors import InputError
+from qa_zoo.metrics.base import MeanScorer
+
+
+class Trec(MeanScorer):
+    """Mean average precision and mean reciprocal rank, over the questions that have a right passage."""
+
+    protocol = "trec"
+    names = ("map", "mrr")
+
+    def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
+        super().update(predictions, examples)
+        self.count -= sum(not relevant_passages(example) for example in examples)
+
+    def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
+        if prediction.relevance is None:
+            raise InputError(f"The prediction for {prediction.id} has no relevance: a score for each passage.")
+        right = relevant_passages(example)
+        scored = [(score, str(place)) for place, score in enumerate(prediction.relevance) if score > -inf]
+        ranked = enumerate(sorted(scored, reverse=True), 1)  # Ties go by name, backwards, as `trec_eval` has them.
+        ranks = [rank for rank, (_, place) in ranked if int(place) in right]
+        if not ranks:
+            return 0.0, 0.0
+        return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(right), 1 / ranks[0]
+
+    def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
+        return "".join(
+            f"{prediction.id} 0 {place} 0 {score!r} qa_zoo\n"
+            for prediction in predictions
+            for place, score in enumerate(prediction.relevance or ())
+        )
+
+    def read_official(self, member: Member, examples: Sequence[Example]) -> Iterable[Prediction]:
+        sizes = {example.id: len(example.passages) for example in examples}
+        scores: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for number, line in member.lines():
+            try:
+                id, _, passage, _, score, _ = line.split()
+                scores[id][int(passage)] = float(score)
+                if not 0 <= int(passage) < sizes.get(id, inf):
+                    raise ValueError
+            except ValueError as error:
+                expected = "a question's id, 0, the number of one of its passages from 0, a rank, a score and a name"
+                raise InputError(f"{member.label}, line {number}: expected {expected}.") from error
+        for id, own in scores.items():
+            yield Prediction(id, "", 1.0, relevance=tuple(own.get(place, -inf) for place in range(sizes.get(id, 0))))

@@ -1,0 +1,159 @@
+"""What the HotpotQA readers share: the way in, the supporting facts' loss and threshold, and the answer's heads.
+
+Departures from Yang et al. 2018: padding is masked everywhere; recurrent layers start from zero; titles are features,
+not tokens; one softmax over the chunks stands for the two over starts and ends; and there is no limit on length.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+from jaxtyping import Float
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from qa_zoo.data.batches import Batch
+from qa_zoo.layers.attention import masked
+from qa_zoo.layers.chunks import Chunks, band, log_probability_of
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.segments import Segments
+from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
+from qa_zoo.options import Probability
+from qa_zoo.readers.multi_hop.parts import BiAttention, Encoder
+from qa_zoo.readers.trainable import TrainableReader
+from qa_zoo.tasks.links import LINKS
+from qa_zoo.tasks.multi_hop import FactTask, MultiHopBatch, MultiHopTask, Supported
+
+_THRESHOLDS = 99
+
+
+class Scores(NamedTuple):
+    """Each sentence's logit, and the log-probabilities of the task's `others` followed by those of the chunks."""
+
+    facts: Float[Tensor, "B S"]
+    answers: Float[Tensor, "B outcomes"] | None = None
+
+
+class FactReader(TrainableReader[MultiHopBatch]):
+    """Reads the passages in the light of the question, and classifies their sentences.
+
+    Args:
+        embedder: Shared by passage and question.
+        hidden: Units in each direction.
+        dropout: Before each recurrent layer and attention.
+        features: What a token's vector is extended by.
+        links: Whether tokens and the sentences' classifier also read how each sentence is tied to the question.
+        balanced: Whether an example's facts together weigh as much in the loss as its other sentences.
+        fact_weight: λ, the weight of the facts' loss.
+        threshold: The probability above which a sentence is a fact; by default it is tuned on held-out examples.
+    """
+
+    task_type: Any = FactTask
+    task: MultiHopTask
+    threshold: Tensor
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        hidden: PositiveInt,
+        dropout: Probability,
+        features: list[UntaggedFeature],
+        links: bool,
+        balanced: bool,
+        fact_weight: NonNegativeFloat,
+        threshold: Probability | None,
+    ) -> None:
+        super().__init__(embedder)
+        self.hidden, self.dropout = hidden, dropout
+        self.balanced, self.fact_weight, self.tunes_threshold = balanced, fact_weight, threshold is None
+        self.register_buffer("threshold", torch.tensor(0.5 if threshold is None else threshold))
+        self.features = TokenFeatures(features)
+        self.encoder = Encoder(embedder.width + self.features.width + LINKS * links, hidden, dropout)
+        self.attention = BiAttention(hidden, dropout)
+        self.by_links = nn.Sequential(nn.Linear(LINKS, hidden), nn.ReLU(), nn.Linear(hidden, 1)) if links else None
+
+    def read(self, batch: MultiHopBatch) -> tuple[Float[Tensor, "B T H"], Segments]:
+        """Give U, the passages' encoding after attention to the question, and their division into sentences."""
+        passage, question = batch.span.passage, batch.span.question
+        sentences = Segments.of(batch.sizes, passage.words.shape[1])
+        words = [self.features(self.embedder(passage), batch.span.marks, passage, question)]
+        asked = [self.features(self.embedder(question), batch.span.question_marks, question, question)]
+        if self.by_links is not None:
+            words.append(sentences.spread(batch.links))
+            asked.append(batch.links.new_zeros(*question.words.shape, LINKS))
+        c, q = self.encoder(passage, *words), self.encoder(question, *asked)
+        return self.attention(c, q, passage.mask, question.mask), sentences
+
+    def fact_logits(self, batch: MultiHopBatch, logits: Float[Tensor, "B S 1"]) -> Float[Tensor, "B S"]:
+        """Add what the links alone say of each sentence."""
+        return (logits if self.by_links is None else logits + self.by_links(batch.links)).squeeze(2).float()
+
+    @abstractmethod
+    def forward(self, batch: MultiHopBatch) -> Scores:
+        """Score the sentences and, if the reader gives them, the answers."""
+
+    def loss(self, batch: MultiHopBatch) -> Float[Tensor, ""]:
+        facts, answers = self(batch)
+        real, right = (batch.sizes > 0) & batch.supporting.any(1, keepdim=True), batch.supporting
+        weights = sum(
+            side / side.sum(1, keepdim=True).clamp(min=1)
+            for side in ((right, real & ~right) if self.balanced else (real,))
+        )
+        surprise = binary_cross_entropy_with_logits(facts, right.float(), reduction="none")
+        loss = self.fact_weight * (weights * surprise).sum(1)
+        return (loss if answers is None else loss - log_probability_of(answers, batch.span.gold)).mean()
+
+    def infer(self, batch: MultiHopBatch) -> Supported:
+        facts, answers = self(batch)
+        probabilities, chunks = facts.sigmoid() * (batch.sizes > 0), None
+        if answers is not None:
+            others, spans = answers.exp().tensor_split([len(self.task.others)], 1)
+            chunks = Chunks.best(spans.view_as(batch.span.candidates), others)
+        return Supported(chunks, probabilities, self._chosen(probabilities, self.threshold))
+
+    def _chosen(self, probabilities: Tensor, threshold: Tensor) -> Tensor:
+        """With a tuned threshold, an answer always rests on at least its likeliest sentence."""
+        is_best = (probabilities == probabilities.amax(-1, keepdim=True)) & (probabilities > 0)
+        return (probabilities > threshold) | (is_best & self.tunes_threshold)
+
+    def explain(self, batch: MultiHopBatch) -> Supported:
+        return self.infer(batch)
+
+    def calibrate(self, batches: Iterable[Batch[MultiHopBatch]]) -> None:
+        """Take the threshold with the best mean F1."""
+        thresholds = torch.arange(1, _THRESHOLDS + 1, device=self.device) / (_THRESHOLDS + 1)
+        totals = torch.zeros_like(thresholds)
+        for inputs in (batch.to(self.device).inputs for batch in batches if self.tunes_threshold):
+            chosen = self._chosen(self.infer(inputs).probabilities, thresholds[:, None, None])
+            totals += ((chosen & inputs.supporting).sum(2) / (chosen.sum(2) + inputs.gold_facts).clamp(min=1)).sum(1)
+        if totals.any():
+            self.threshold.copy_(thresholds[totals.argmax()])
+
+
+class MultiHopReader(FactReader):
+    """Adds the heads for the answer's start, end and type, each on a BiGRU over M and the states before it."""
+
+    task_type = MultiHopTask
+
+    def __init__(self, embedder: Embedder, **sizes: Any) -> None:
+        super().__init__(embedder, **sizes)
+        hidden = self.hidden
+        self.end_encoder, self.type_encoder = (Encoder(3 * hidden, hidden, self.dropout) for _ in range(2))
+        self.start, self.end = (nn.Linear(2 * hidden, 1, bias=False) for _ in range(2))
+        self.kind = nn.Linear(2 * hidden, len(MultiHopTask.others) + 1)
+
+    def answers(self, batch: MultiHopBatch, m: Float[Tensor, "B T H"], g1: Float[Tensor, "B T 2H"]) -> Tensor:
+        """Give `Scores.answers` from G¹, the states that score starts."""
+        passage = batch.span.passage
+        g2 = self.end_encoder(passage, m, g1)
+        chunks = band(self.start(g1).squeeze(2), self.end(g2).squeeze(2), self.task.max_length)
+        kinds = self.kind(
+            masked(self.type_encoder(passage, m, g2), passage.mask[..., None]).max(1).values.clamp(min=-1)
+        )
+        allowed = torch.arange(kinds.shape[1], device=kinds.device) >= (not self.task.abstains)
+        kinds = masked(kinds.float(), allowed).log_softmax(1)
+        return torch.cat(
+            [kinds[:, :-1], kinds[:, -1:] + masked(chunks, batch.span.candidates).flatten(1).log_softmax(1)], 1
+        )

@@ -1,0 +1,45 @@
+"""The HotpotQA baseline (Yang et al. 2018): self-attention, a BiGRU that finds the facts, and the answer on top."""
+
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from qa_zoo.data.batches import Text
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.segments import Segments, pick
+from qa_zoo.readers.multi_hop.base import MultiHopReader, Scores
+from qa_zoo.readers.multi_hop.parts import Encoder, SelfAttention
+from qa_zoo.tasks.multi_hop import MultiHopBatch
+
+
+class RecurrentSentences(Encoder):
+    """v_s = [←T at a sentence's first token; →T at its last], where T = BiGRU(M)."""
+
+    def forward(self, text: Text, m: Float[Tensor, "B T H"], sentences: Segments) -> Float[Tensor, "B S 2H"]:  # type: ignore[override]
+        (forward, backward), (first, last) = super().forward(text, m).chunk(2, 2), sentences.ends()
+        return torch.cat([pick(backward, first), pick(forward, last)], 2)
+
+
+class HotpotBaseline(MultiHopReader):
+    """A variant replaces how sentences get their vectors, or what reads those to find the answer's start."""
+
+    sentence_part: Any = RecurrentSentences
+    start_part: Any = Encoder
+
+    def __init__(self, embedder: Embedder, **sizes: Any) -> None:
+        super().__init__(embedder, **sizes)
+        hidden, dropout = self.hidden, self.dropout
+        self.self_attention = SelfAttention(hidden, dropout)
+        self.sentence_encoder = self.sentence_part(hidden, hidden, dropout)
+        self.fact = nn.Linear(2 * hidden, 1)
+        self.start_encoder = self.start_part(3 * hidden, hidden, dropout)
+
+    def forward(self, batch: MultiHopBatch) -> Scores:
+        passage = batch.span.passage
+        u, sentences = self.read(batch)
+        m = self.self_attention(passage, u)
+        v = self.sentence_encoder(passage, m, sentences)
+        g1 = self.start_encoder(passage, m, sentences.spread(v))
+        return Scores(self.fact_logits(batch, self.fact(v)), self.answers(batch, m, g1))

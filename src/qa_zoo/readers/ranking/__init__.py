@@ -1,0 +1,1 @@
+"""Readers that rank passages."""

@@ -1,0 +1,103 @@
+"""The joint reader and ranker of Zhang, Yu and Zhou 2016: attention sum and margin ranking on shared encoders.
+
+Only the two losses and the three poolings are published, so the rest is our reconstruction.
+"""
+
+from typing import Literal
+
+import torch
+from jaxtyping import Float
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from qa_zoo.layers.attention import masked, match
+from qa_zoo.layers.chunks import Chunks, ahead
+from qa_zoo.layers.dropout import SequenceDropout
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.pooling import AttentivePooling
+from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.layers.segments import Segments, pick
+from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
+from qa_zoo.options import Probability
+from qa_zoo.readers.trainable import TrainableReader
+from qa_zoo.tasks.joint import JointBatch, JointTask
+
+
+class JointReaderRanker(TrainableReader[JointBatch]):
+    """The Attention Sum Reader's encoders read each passage apart, and one softmax spans the tokens of all.
+
+    Args:
+        embedder: Shared by passage and question.
+        hidden: Units in each direction.
+        features: What a passage token's vector is extended by.
+        dropout: On the word vectors.
+        pooling: A passage's score: its `average` logit (Model 1), its `max` logit (Model 2), or AP-CNN's cosine.
+        ranking_weight: μ, the ranking loss's weight; 0 leaves the reader alone.
+        margin: By default 1 for logits and 0.5 for cosines.
+    """
+
+    task_type = JointTask
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        hidden: PositiveInt,
+        features: list[UntaggedFeature],
+        dropout: Probability,
+        pooling: Literal["average", "max", "attentive"],
+        ranking_weight: NonNegativeFloat,
+        margin: PositiveFloat | None,
+    ) -> None:
+        super().__init__(embedder)
+        self.pooling, self.ranking_weight = pooling, ranking_weight
+        self.margin = margin or (0.5 if pooling == "attentive" else 1.0)
+        self.dropout, self.features = SequenceDropout(dropout), TokenFeatures(features)
+        self.passage_encoder = BiGRU(embedder.width + self.features.width, hidden)
+        self.question_encoder = BiGRU(embedder.width, hidden)
+        self.attentive = AttentivePooling(2 * hidden) if pooling == "attentive" else None
+
+    def forward(self, batch: JointBatch) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B P"]]:
+        """Give each token's log-probability, and each passage's score."""
+        passage, question = batch.span.passage, batch.span.question
+        passages = Segments.of(batch.sizes, steps := passage.words.shape[1])
+        words = self.features(self.dropout(self.embedder(passage)), batch.span.marks, passage, question)
+        apart = pick(words, batch.places.flatten(1)).view(-1, batch.places.shape[2], words.shape[2])
+        states = self.passage_encoder(apart, batch.sizes.flatten()).states.view(
+            len(words), -1, self.passage_encoder.width
+        )
+        own = passages.index.clamp(max=batch.sizes.shape[1] - 1)
+        within = torch.arange(steps, device=own.device) - passages.ends()[0].gather(1, own)
+        d = pick(states, (own * batch.places.shape[2] + within) * passage.mask)
+        q = self.question_encoder(self.dropout(self.embedder(question)), question.lengths)
+
+        z = match(d, q.final_states())
+        if self.attentive is not None:
+            scores = self.attentive(d, passages, q.states, question.mask)[0]
+        else:
+            scores = (passages.max if self.pooling == "max" else passages.mean)(z[..., None]).squeeze(2).float()
+        return masked(z, passage.mask).log_softmax(1), scores
+
+    def loss(self, batch: JointBatch) -> Float[Tensor, ""]:
+        log_attention, scores = self(batch)
+        gold, longest = batch.span.gold[..., None] - 2, batch.span.candidates.shape[2]  # 1 is "no answer".
+        after_first = torch.arange(log_attention.shape[1], device=gold.device) - gold // longest
+        is_answer = ((gold >= 0) & (after_first >= 0) & (after_first <= gold % longest)).any(1)
+        reading = -masked(log_attention, is_answer).logsumexp(1)
+
+        wrong = (batch.sizes > 0) & ~batch.relevant & batch.relevant.any(1, keepdim=True)
+        best = masked(scores, batch.relevant).amax(1, keepdim=True)
+        ranking = torch.where(wrong, (self.margin - best + scores).relu(), 0).sum(1) / wrong.sum(1).clamp(min=1)
+        return (reading + self.ranking_weight * ranking).mean()
+
+    def infer(self, batch: JointBatch) -> Chunks:
+        return self.explain(batch)[0]
+
+    def explain(self, batch: JointBatch) -> tuple[Chunks, dict[str, Tensor]]:
+        """A chunk weighs as its tokens' mean probability."""
+        attention, longest = self(batch)[0].exp(), batch.span.candidates.shape[2]
+        sums = ahead(attention, longest).cumsum(2)
+        means = batch.span.candidates * sums / torch.arange(1, longest + 1, device=sums.device)
+        chunks = Chunks.best(
+            means / means.sum((1, 2), keepdim=True).clamp(min=1e-30), torch.zeros_like(attention[:, :1])
+        )
+        return chunks, {"Attention": attention}

@@ -1,0 +1,1 @@
+"""Readers that answer with a stretch of the passage."""

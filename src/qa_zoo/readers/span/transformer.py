@@ -1,0 +1,129 @@
+"""A pretrained encoder with a start and an end head (Devlin et al. 2019), as the modern baseline.
+
+Long passages are read in overlapping windows. W counts windows, and P the pieces in one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from pydantic import PositiveInt
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from qa_zoo.errors import InputError
+from qa_zoo.layers.attention import masked
+from qa_zoo.layers.chunks import Chunks, band, within_passages
+from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.readers.trainable import TrainableReader
+from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
+
+_PIECES_AT_ONCE = 4096
+
+
+class _Windows(NamedTuple):
+    """Each window's example, each piece's characters and passage (0 outside any), and the two heads' scores."""
+
+    owners: Int[Tensor, " W"]
+    offsets: Int[Tensor, "W P 2"]
+    passages: Int[Tensor, "W P"]
+    start: Float[Tensor, "W P"]
+    end: Float[Tensor, "W P"]
+
+
+class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
+    """A window's first piece stands for "the answer is not here".
+
+    Args:
+        pretrained: An id on the hub, or a folder. Heads that it lacks start at random.
+        window: The most pieces to read at once, the question's included.
+        overlap: The pieces that neighbouring windows share.
+    """
+
+    task_type = RawSpanTask
+    task: RawSpanTask
+    embeds = False
+
+    def __init__(self, pretrained: str, window: PositiveInt, overlap: PositiveInt) -> None:
+        super().__init__(None)
+        self.pretrained = Pretrained(pretrained, "AutoModelForQuestionAnswering", frozen=False)
+        self.window, self.overlap = min(window, self.pretrained.limit), overlap
+        if 2 * overlap > self.window:
+            raise InputError(f"model.overlap={overlap} is more than half of a window of {self.window} pieces.")
+
+    def _shortened(self, question: str) -> str:
+        """Leave the passage at least three quarters of a window."""
+        pieces = self.pretrained.tokenizer(question, add_special_tokens=False, return_offsets_mapping=True)
+        if len(offsets := pieces["offset_mapping"]) <= self.window // 4:
+            return question
+        self.tally["questions were longer than a quarter of a window, and were cut short"] += 1
+        return question[: offsets[self.window // 4 - 1][1]]
+
+    def _read(self, batch: list[RawQuestion]) -> _Windows:
+        tokenizer = self.pretrained.tokenizer
+        encoded: Any = tokenizer(
+            [self._shortened(_encodable(asked.question)) for asked in batch],
+            [_encodable(asked.context) for asked in batch],
+            max_length=self.window,
+            stride=self.overlap,
+            truncation="only_second",
+            padding=True,
+            padding_side="right",
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+            return_tensors="np",
+        )
+        owners, offsets = encoded["overflow_to_sample_mapping"], encoded["offset_mapping"]
+        is_passage = np.equal([encoded.sequence_ids(window) for window in range(len(owners))], 1)
+        passages = [
+            np.searchsorted(batch[e].passage_starts, at[:, 0], "right") for e, at in zip(owners, offsets, strict=True)
+        ]
+
+        inputs = {name: torch.from_numpy(encoded[name]).to(self.device) for name in tokenizer.model_input_names}
+        size = max(1, _PIECES_AT_ONCE // offsets.shape[1])
+        outputs = [
+            self.pretrained.model(**{name: tensor[first : first + size] for name, tensor in inputs.items()})
+            for first in range(0, len(owners), size)
+        ]
+        start, end = (torch.cat([output[key] for output in outputs]).float() for key in ("start_logits", "end_logits"))
+        placed = (torch.from_numpy(array).to(self.device) for array in (owners, offsets, passages * is_passage))
+        return _Windows(*placed, start, end)  # type: ignore[call-arg]
+
+    def loss(self, batch: list[RawQuestion]) -> Float[Tensor, ""]:
+        windows = self._read(batch)
+        answers = torch.tensor([asked.answer or (-1, -1) for asked in batch], device=self.device)[windows.owners]
+        starts, ends, real = *windows.offsets.unbind(2), windows.passages > 0
+        touched = real & (ends > answers[:, :1]) & (starts < answers[:, 1:])
+        is_whole = (real & (starts <= answers[:, :1])).any(1) & (real & (ends >= answers[:, 1:])).any(1)
+        first = touched.int().argmax(1) * is_whole
+        last = (first + touched.sum(1) - 1).clamp(min=0) * is_whole
+        real[:, 0] = True
+        losses = (
+            cross_entropy(masked(s, real), gold, reduction="sum")
+            for s, gold in ((windows.start, first), (windows.end, last))
+        )
+        return sum(losses, torch.zeros(())) / (2 * len(batch))
+
+    def infer(self, batch: list[RawQuestion]) -> Pieces:
+        """One softmax spans all of an example's windows. "No answer" scores as in the window that believes it least."""
+        windows, longest = self._read(batch), self.task.max_length
+        scores = masked(band(windows.start, windows.end, longest), within_passages(windows.passages, longest))
+        none = windows.start[:, 0] + windows.end[:, 0]
+        counts = windows.owners.bincount(minlength=len(batch)).tolist()
+
+        def joined(values: Tensor, fill: float) -> Tensor:
+            return pad_sequence([own.flatten(0, 1) for own in values.split(counts)], True, fill)
+
+        scores, none = joined(scores, -torch.inf), torch.stack([own.min() for own in none.split(counts)])
+        outcomes = torch.cat([none[:, None] - (0 if self.task.abstains else 1e30), scores.flatten(1)], 1).softmax(1)
+        return Pieces(Chunks.best(outcomes[:, 1:].view_as(scores), outcomes[:, :1]), joined(windows.offsets, 0))
+
+    def explain(self, batch: list[RawQuestion]) -> Pieces:
+        return self.infer(batch)
+
+
+def _encodable(text: str) -> str:
+    """Replace the lone surrogates that JSON allows and a tokeniser does not, keeping every offset."""
+    return text.encode(errors="replace").decode()

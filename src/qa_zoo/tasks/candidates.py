@@ -1,0 +1,56 @@
+"""Which chunks of a passage may be its answer. A token's integer has bit k set if the k + 1 tokens from it on may."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from qa_zoo.data import marking
+from qa_zoo.data.marking import Numbers
+
+_END = -1
+
+
+def pattern(marks: Numbers) -> str:
+    """Write down some tokens' parts of speech."""
+    return " ".join(map(str, marking.PART_OF_SPEECH.of(marks).tolist()))
+
+
+@lru_cache(maxsize=1)
+def _trie(patterns: tuple[str, ...]) -> dict[int, Any]:
+    root: dict[int, Any] = {}
+    for tags in patterns:
+        node = root
+        for tag in (*map(int, tags.split()), _END):
+            node = node.setdefault(tag, {})
+    return root
+
+
+def by_trie(marks: Numbers, patterns: Iterable[str]) -> Numbers:
+    """Allow the chunks whose parts of speech are those of some training answer (Yu et al. 2016); failing any, all."""
+    root, tags = _trie(tuple(patterns)), marking.PART_OF_SPEECH.of(marks).tolist()
+    allowed = np.zeros(len(tags), np.int64)
+    for start in range(len(tags)):
+        node, length = root, 0
+        while start + length < len(tags) and (node := node.get(tags[start + length], {})):
+            allowed[start] |= (_END in node) << length
+            length += 1
+    return allowed if allowed.any() else ~allowed
+
+
+def by_phrase(marks: Numbers, longest: int) -> Numbers:
+    """Allow each whole run of content words that are alike in having a capital and in being in the question."""
+    kinds = np.where(marking.STOP.of(marks), 0, 1 + marking.CAPITAL.of(marks) + 2 * marking.LEMMA_ASKED.of(marks))
+    starts = np.flatnonzero((np.diff(kinds, prepend=-1) != 0) | (marking.OPENS_SENTENCE.of(marks) > 0))
+    allowed = np.zeros(len(marks), np.int64)
+    allowed[starts] = (kinds[starts] > 0) << np.diff(starts, append=len(marks)).clip(max=longest) - 1
+    return allowed
+
+
+def listed(places: Iterable[tuple[int, int]], tokens: int, longest: int) -> Numbers:
+    """Allow some chunks, given by their first and last tokens."""
+    allowed = np.zeros(tokens, np.int64)
+    for first, last in places:
+        allowed[first] |= (last - first < longest) << min(last - first, longest)
+    return allowed

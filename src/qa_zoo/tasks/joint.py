@@ -1,0 +1,49 @@
+"""Find the answer among several passages, and learn to rank them on the way."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from qa_zoo.data.batches import Rows, bucket
+from qa_zoo.data.example import Example
+from qa_zoo.data.marking import Marked, Numbers
+from qa_zoo.data.table import Features
+from qa_zoo.tasks.ranking import passage_arrays
+from qa_zoo.tasks.span import ChunkTask, SpanBatch
+
+
+class JointBatch(NamedTuple):
+    """A joint reader's inputs. P counts passages, and N a passage's tokens.
+
+    Attributes:
+        span: The passages end to end, and the answer's chunks.
+        sizes: The number of tokens in each passage; 0 for padding.
+        places: Where each passage's tokens stand in `span.passage`.
+        relevant: Which passages hold the answer.
+    """
+
+    span: SpanBatch
+    sizes: Int[Tensor, "B P"]
+    places: Int[Tensor, "B P N"]
+    relevant: Bool[Tensor, "B P"]
+
+
+class JointTask(ChunkTask[JointBatch]):
+    """All of an answer's tokens are targets, so it need not be a candidate to be learned from."""
+
+    def featurize(self, example: Example) -> Features:
+        features = self.features(marked := Marked(example, self.tagger))
+        features.arrays.update(passage_arrays(marked))
+        return features._replace(trainable=features.trainable and bool(example.answers))
+
+    def _reaches(self, allowed: Numbers | None, first: int, last: int) -> bool:
+        return True
+
+    def collate(self, rows: Rows) -> JointBatch:
+        count = int(rows.sizes("sizes").max())
+        sizes, relevant = rows.array("sizes")[:, :count], rows.array("relevant")[:, :count]
+        steps = torch.arange(bucket(int(sizes.max())))
+        places = ((sizes.cumsum(1) - sizes)[..., None] + steps) * (steps < sizes[..., None])
+        return JointBatch(self.span_batch(rows), sizes, places, relevant.bool())

@@ -1,0 +1,212 @@
+"""Answer with a stretch of a passage, cut from the original text, or with no answer."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Int
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import pad
+
+from qa_zoo.data import marking
+from qa_zoo.data.batches import Inputs, Rows, Text
+from qa_zoo.data.evidence import Evidence, Ranking, Shading
+from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.marking import Marked, Numbers
+from qa_zoo.data.table import Features, Table
+from qa_zoo.errors import InputError
+from qa_zoo.layers.chunks import Chunks, within_passages
+from qa_zoo.metrics.squad import Squad, normalised
+from qa_zoo.tasks import candidates as allowing
+from qa_zoo.tasks.base import Task
+
+Length = Annotated[int, Field(ge=1, le=30)]
+
+_MOST_GOLD, _SHOWN = 8, 5
+
+
+class ExtractiveTask(Task[Inputs]):
+    """What all tasks that cut answers out share, whoever's tokens they count in.
+
+    Attributes:
+        others: The answers that are not cut from a passage. The first is "no answer".
+        max_length: The most tokens that an answer may have.
+        abstains: Whether "no answer" may be given. Training sets this if some of its questions have none.
+    """
+
+    scorer = Squad
+    other_protocols = ("hotpotqa", "accuracy")
+    points = True
+    holds_out = True
+    reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Raise that"
+    others: ClassVar[tuple[str, ...]] = ("",)
+
+    def __init__(self, max_length: Length = 16, abstains: bool = False) -> None:
+        self.max_length, self.abstains = max_length, abstains
+
+    def learn(self, train: Table) -> dict[str, Any]:
+        return {"abstains": True} if not self.abstains and 0 < train.tally["labelled"] < len(train) else {}
+
+    def pose(self, example: Example) -> Example:
+        return checked(example)
+
+    def prediction(self, example: Example, offsets: Numbers, chunks: Chunks, row: int, **more: Any) -> Prediction:
+        """Add up the chunks that read alike. Each answer is spelt and placed as its likeliest chunk is."""
+        context, starts = example.context, example.passage_starts
+        totals: dict[str, float] = {}
+        places: dict[str, Span] = {}
+        spellings: dict[str, str] = {}
+        for first, last, probability in zip(*(part[row].tolist() for part in chunks[:3]), strict=True):
+            if probability > 0 and last < len(offsets):
+                start, end = int(offsets[first, 0]), int(offsets[last, 1])
+                answer = spellings.setdefault(normalised(text := context[start:end]) or text, text)
+                passage = int(np.searchsorted(starts, start, "right")) - 1 if len(starts) > 1 else 0
+                places.setdefault(answer, Span(passage, start - starts[passage], end - starts[passage]))
+                totals[answer] = totals.get(answer, 0.0) + probability
+        for answer, probability in zip(self.others, chunks.others[row].tolist(), strict=True):
+            if answer or self.abstains:
+                totals[answer] = totals.get(answer, 0.0) + probability
+        return Prediction.likeliest(example.id, list(totals), list(totals.values()), places=places, **more)
+
+    def ranked(self, example: Example, prediction: Prediction) -> list[Evidence]:
+        """Show the likeliest answers, and shade those that overlap no likelier one."""
+        best, shaded = list(prediction.ranking.items())[:_SHOWN], []
+        for answer, probability in best:
+            if place := prediction.places.get(answer):
+                start, end = (example.passage_starts[place.passage] + offset for offset in place[1:])
+                if all(end <= other[0] or other[1] <= start for other in shaded):
+                    shaded.append((start, end, probability))
+        items = [(answer or "(no answer)", probability) for answer, probability in best]
+        return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
+
+
+def checked(example: Example) -> Example:
+    """Refuse a question that lacks its text or its passage."""
+    if not example.context.strip():
+        raise InputError(f"Question {example.id}: the passage is empty.")
+    if not example.question.strip():
+        raise InputError(f"Question {example.id}: this reader needs a question as well as a passage.")
+    return example
+
+
+class SpanBatch(NamedTuple):
+    """A span reader's inputs. L is the length of the longest chunk.
+
+    Attributes:
+        passage: All of an example's passages, end to end.
+        question: As it was asked.
+        marks: What `data.marking` knows of each passage token.
+        question_marks: Likewise.
+        candidates: Whether the chunk of k + 1 tokens from each token on may be the answer.
+        gold: The right outcomes, counting from 1 through the task's `others` and then the chunks; 0 for padding.
+    """
+
+    passage: Text
+    question: Text
+    marks: Int[Tensor, "B T"]
+    question_marks: Int[Tensor, "B Q"]
+    candidates: Bool[Tensor, "B T L"]
+    gold: Int[Tensor, "B G"]
+
+
+class ChunkTask(ExtractiveTask[Inputs]):
+    """Chooses among short runs of our own tokens. An example with candidates allows only their mentions.
+
+    Attributes:
+        candidates: All chunks; those that fit a `trie` of training answers' parts of speech; or whole `phrases`.
+        tagger: The spaCy pipeline for parts of speech, entities and lemmas.
+        patterns: The trie's contents, which training fills in.
+    """
+
+    def __init__(
+        self,
+        max_length: Length = 16,
+        abstains: bool = False,
+        candidates: Literal["enumerated", "trie", "phrases"] = "enumerated",
+        tagger: str | None = None,
+        patterns: Sequence[str] = (),
+    ) -> None:
+        super().__init__(max_length, abstains)
+        if candidates == "trie" and not tagger:
+            raise InputError("task.candidates=trie needs parts of speech. Add task.tagger=en_core_web_sm.")
+        self.candidates, self.tagger, self.patterns = candidates, tagger, tuple(patterns)
+
+    def learn(self, train: Table) -> dict[str, Any]:
+        if self.candidates != "trie" or self.patterns:
+            return super().learn(train)
+        found = set()
+        for row in np.setdiff1d(train.trainable, train.held_out):
+            first, extra = divmod(int(train.columns["gold"][row][0]) - 1 - len(self.others), self.max_length)
+            if first >= 0:
+                found.add(allowing.pattern(train.columns["marks"][row][first : first + extra + 1]))
+        return super().learn(train) | {"patterns": sorted(found)}
+
+    def places(self, marked: Marked) -> list[tuple[int, int]]:
+        """Find the answers' tokens: where the source says, or else wherever they stand."""
+        answers = marked.example.answers
+        given = [marked.covering(answer.span) for answer in answers if answer.span]
+        return given or [place for answer in answers for place in marked.occurrences(answer.text)]
+
+    def features(self, marked: Marked) -> Features:
+        """Make the texts and arrays of a `SpanBatch`."""
+        example, (question, question_marks), allowed = marked.example, marked.question, self._allowed(marked)
+        gold = self._other_outcomes(example) or [
+            1 + len(self.others) + first * self.max_length + last - first
+            for first, last in dict.fromkeys(self.places(marked))
+            if 0 <= last - first < self.max_length and self._reaches(allowed, first, last)
+        ]
+        arrays = {"marks": marked.marks.tolist(), "question_marks": question_marks, "gold": gold[:_MOST_GOLD]}
+        arrays["allowed"] = [] if allowed is None else (allowed % (1 << self.max_length)).tolist()
+        return Features({"passage": marked.words, "question": question}, arrays, bool(gold and marked.words))
+
+    def _reaches(self, allowed: Numbers | None, first: int, last: int) -> bool:
+        return allowed is None or bool(allowed[first] >> last - first & 1)
+
+    def _other_outcomes(self, example: Example) -> list[int]:
+        if not example.answers:
+            return [1] * self.abstains
+        answer = normalised(example.answers[0].text)
+        return [1 + self.others.index(answer)] if answer in self.others[1:] and not example.answers[0].span else []
+
+    def _allowed(self, marked: Marked) -> Numbers | None:
+        if marked.example.candidates:
+            mentions = (place for text in marked.example.candidates for place in marked.occurrences(text))
+            return allowing.listed(mentions, len(marked.words), self.max_length)
+        if self.candidates == "phrases":
+            return allowing.by_phrase(marked.marks, self.max_length)
+        return allowing.by_trie(marked.marks, self.patterns) if self.patterns else None
+
+    def span_batch(self, rows: Rows) -> SpanBatch:
+        """Collate what `features` made."""
+        passage, marks, longest = rows.text("passage"), rows.array("marks"), self.max_length
+        number = ((marks >> marking.OPENS_PASSAGE.shift) & 1).cumsum(1) * passage.mask
+        candidates = within_passages(number, longest)
+        if (restricted := rows.sizes("allowed") > 0).any():
+            allowed = pad(given := rows.array("allowed"), (0, marks.shape[1] - given.shape[1]))
+            candidates &= ((allowed[..., None] >> torch.arange(longest)) & 1).bool() | ~restricted[:, None, None]
+        asked = rows.text("question"), marks, rows.array("question_marks")
+        return SpanBatch(passage, *asked, candidates, rows.array("gold"))
+
+    def decode(self, outputs: Chunks, rows: Rows) -> list[Prediction]:
+        return [self.prediction(e, Marked(e).offsets, outputs, row) for row, e in enumerate(rows.examples)]
+
+    def show(self, explained: tuple[Any, dict[str, Tensor]], rows: Rows) -> list[list[Evidence]]:
+        """Show the answers that `infer`'s outputs decode to, and any weights on the tokens."""
+        outputs, weights = explained
+        return [
+            self.ranked(example, prediction)
+            + [Shading.of(title, Marked(example).offsets, values[row].tolist()) for title, values in weights.items()]
+            for row, (example, prediction) in enumerate(zip(rows.examples, self.decode(outputs, rows), strict=True))
+        ]
+
+
+class SpanTask(ChunkTask[SpanBatch]):
+    """The reader gives `Chunks`."""
+
+    def featurize(self, example: Example) -> Features:
+        return self.features(Marked(example, self.tagger))
+
+    def collate(self, rows: Rows) -> SpanBatch:
+        return self.span_batch(rows)
