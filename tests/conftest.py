@@ -76,7 +76,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_transformers(tmp_path_factory):
-    """Folders with a random encoder and a random language model, which read 24 and 96 pieces at once."""
+    """Folders with random models: `encoder`, `causal`, `span` and `entailment` read 24, 96, 64 and 64 pieces."""
     import transformers
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
@@ -119,4 +119,15 @@ def tiny_transformers(tmp_path_factory):
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, mask_token="<mask>").save_pretrained(
         root / "encoder"
     )
+
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="<s> $A </s>", pair="<s> $A </s> $B:1 </s>:1", special_tokens=[("<s>", 0), ("</s>", 1)]
+    )
+    config.update({"max_position_embeddings": 64, "hidden_size": 32, "initializer_range": 0.1})
+    config.id2label = {0: "neutral", 1: "ENTAILMENT"}
+    for name, head in (("span", "QuestionAnswering"), ("entailment", "SequenceClassification")):
+        getattr(transformers, f"BertFor{head}")(config).save_pretrained(root / name)
+        transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<mask>").save_pretrained(
+            root / name
+        )
     return root

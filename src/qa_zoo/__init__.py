@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Literal
 from qa_zoo.errors import InputError, QaZooError
 
 if TYPE_CHECKING:
+    from qa_zoo.inference.library import Library
     from qa_zoo.inference.model import Model
+    from qa_zoo.inference.pipeline import Pipeline
     from qa_zoo.runs.folder import Run
 
-__all__ = ["InputError", "QaZooError", "load", "train"]
+__all__ = ["InputError", "QaZooError", "library", "load", "pipeline", "train"]
 
 
 def load(run: str | PathLike[str], device: str = "auto", backend: Literal["tuned", "stock"] = "tuned") -> "Model":
@@ -21,9 +23,33 @@ def load(run: str | PathLike[str], device: str = "auto", backend: Literal["tuned
         device: A PyTorch device, or `auto` for a GPU if there is one.
         backend: `stock` uses PyTorch's own recurrent layers.
     """
-    from qa_zoo.inference.model import load_model
+    from qa_zoo.inference.loading import load_model
 
     return load_model(Path(run).expanduser(), device, backend)
+
+
+def pipeline(run: str | PathLike[str], ranker: str | PathLike[str] | None = None, device: str = "auto") -> "Pipeline":
+    """Open a stored pipeline, or make one of a span reader's run and, optionally, a ranker's."""
+    from qa_zoo.inference.pipeline import Pipeline
+
+    model = load(run, device)
+    if not isinstance(model, Pipeline):
+        return Pipeline(model, load(ranker, device) if ranker else None)
+    if ranker:
+        raise InputError(f"{run} is a pipeline, tuned with the parts that it holds. Leave the ranker out.")
+    return model
+
+
+def library(
+    run: str | PathLike[str],
+    documents: str | PathLike[str],
+    ranker: str | PathLike[str] | None = None,
+    device: str = "auto",
+) -> "Library":
+    """Index a folder of text files, to `ask` questions of. The other arguments are those of `pipeline`."""
+    from qa_zoo.inference.library import Library
+
+    return Library(pipeline(run, ranker, device), Path(documents).expanduser())
 
 
 def train(*overrides: str) -> "Run":

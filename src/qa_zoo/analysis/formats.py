@@ -35,7 +35,7 @@ def _paper(group: Group, split: str, metric: str) -> float | None:
     return group.published.get(split, {}).get(metric)
 
 
-def _cells(comparison: Comparison) -> list[list[str]]:
+def cells(comparison: Comparison) -> list[list[str]]:
     """Lay out the header and the rows, less any column that is empty."""
     last = _splits(comparison)[-1]
     rows = []
@@ -66,7 +66,7 @@ def footnotes(comparison: Comparison) -> list[str]:
 
 def terminal(comparison: Comparison) -> Table:
     """Draw the table."""
-    header, *rows = _cells(comparison)
+    header, *rows = cells(comparison)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")
@@ -81,7 +81,7 @@ def markdown(comparison: Comparison) -> str:
     def plain(text: str) -> str:
         return re.sub(r"[\\`*|<&]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
-    header, *rows = ([plain(cell) for cell in row] for row in _cells(comparison))
+    header, *rows = ([plain(cell) for cell in row] for row in cells(comparison))
     lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
     return "\n".join([*lines, "", *map(plain, footnotes(comparison))])
 
@@ -89,9 +89,9 @@ def markdown(comparison: Comparison) -> str:
 def latex(comparison: Comparison) -> str:
     """Write a `booktabs` table."""
     header, *rows = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in _cells(comparison)
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells(comparison)
     )
-    columns = "l" * len(_cells(comparison)[0])
+    columns = "l" * len(cells(comparison)[0])
     table = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*table, r"\end{tabular}", *(f"% {' '.join(line.split())}" for line in footnotes(comparison))])
 

@@ -3,14 +3,19 @@
 import json
 import re
 from argparse import Namespace
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import qa_zoo
 from qa_zoo.cli import printing
 from qa_zoo.config import groups, overrides, settling
+from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_mapping, write_json_lines, write_whole
 from qa_zoo.terminal import console
+
+_MOST_PICTURES = 100
 
 
 def list_choices(arguments: Namespace) -> None:
@@ -22,7 +27,8 @@ def list_choices(arguments: Namespace) -> None:
         printing.choices(choices)
 
 
-def _composed(arguments: Namespace, name: str, allowed: tuple[str, ...] = ("data.",)) -> groups.Config:
+def composed(arguments: Namespace, name: str, allowed: tuple[str, ...] = ("data.",)) -> groups.Config:
+    """Compose the config of a data set with a command's trailing overrides."""
     for override in arguments.overrides:
         if not override.lstrip("+").startswith(allowed):
             raise InputError(f"{override} does not apply here, where only options such as data.subset=CN do.")
@@ -50,18 +56,20 @@ def _check_new(arguments: Namespace, *flags: str) -> None:
 def inspect(arguments: Namespace) -> None:
     """Show a data set's sizes, lengths, overlaps and a few examples."""
     allowed = ("data.", "model=", "task.", "embedding.vocabulary_size=")
-    config = _composed(arguments, arguments.data, allowed)
+    config = composed(arguments, arguments.data, allowed)
     if config["usual_model"] and not any(override.startswith("model=") for override in arguments.overrides):
         arguments.overrides.append(f"model={config['usual_model']}")
-        config = _composed(arguments, arguments.data, allowed)
+        config = composed(arguments, arguments.data, allowed)
     from qa_zoo.analysis import inspection
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.data.example import SPLITS
     from qa_zoo.runs.model import build_task
 
     corpus = Corpus.from_config(_located(config["data"], arguments))
     splits = [arguments.split] if arguments.split else SPLITS
-    found = inspection.inspect(corpus, build_task(config), splits, config["embedding"]["vocabulary_size"])
+    task = build_task(config)
+    if config["task"].get("candidates") == "trie":  # Its recall means nothing until the trie is filled.
+        task = build_task(config | {"task": config["task"] | task.learn(corpus.table("train", task))})
+    found = inspection.inspect(corpus, task, splits, config["embedding"]["vocabulary_size"])
     if arguments.json:
         print(json.dumps(found))
     else:
@@ -73,9 +81,9 @@ def evaluate(arguments: Namespace) -> None:
     stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
     data = _for_another_file(stored["data"]) if arguments.path else stored["data"]
     if arguments.data:
-        data = _composed(arguments, arguments.data)["data"]
+        data = composed(arguments, arguments.data)["data"]
     elif arguments.overrides:
-        data = settling.amended(data, _composed(arguments, data["name"]), overrides.prepare(arguments.overrides))
+        data = settling.amended(data, composed(arguments, data["name"]), overrides.prepare(arguments.overrides))
     _check_new(arguments, "output", "submission")
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference import scoring
@@ -102,7 +110,7 @@ def evaluate(arguments: Namespace) -> None:
 
 def score(arguments: Namespace) -> None:
     """Score any system's predictions, in our format or the benchmark's own."""
-    data = _located(_composed(arguments, arguments.data)["data"], arguments)
+    data = _located(composed(arguments, arguments.data)["data"], arguments)
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference.grading import grade
 
@@ -120,26 +128,55 @@ def score(arguments: Namespace) -> None:
 def predict(arguments: Namespace) -> None:
     """Answer a question, or a file of them."""
     stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
-    if arguments.input is None:
-        if stray := [text for text in (*arguments.passage, *arguments.overrides) if re.fullmatch(r"[\w.]+=\S+", text)]:
-            raise InputError(f"{stray[0]} is an override, and none applies to --passage.")
-        asked = {"passage": arguments.passage, "question": arguments.question, "candidates": arguments.candidate}
-        predictions = iter([only := qa_zoo.load(arguments.run, backend=arguments.backend).answer(**asked)])
-        if not only.ranking:
-            raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
-    elif arguments.question or arguments.candidate:
-        raise InputError("--question and --candidate go with --passage. With --input, the file holds them.")
-    else:
-        from qa_zoo.data.corpus import Corpus
+    _check_new(arguments, "report")
+    examples = _typed(arguments) if arguments.input is None else _listed(arguments, stored["data"])
+    model = qa_zoo.load(arguments.run, backend=arguments.backend)
+    if arguments.report:
+        from qa_zoo.pictures.explanation import page
 
-        given = {"test": str(arguments.input), "usual_columns": stored["data"].get("columns", {})}
-        source: Any = Corpus.from_config(_composed(arguments, "files")["data"] | given).source
-        predictions = qa_zoo.load(arguments.run, backend=arguments.backend).predict(source.questions())
-    for prediction in predictions:
+        shown = list(islice(examples, _MOST_PICTURES + 1))
+        examples = chain(shown, examples)
+        write_whole(arguments.report, page(model.explanations(shown[:_MOST_PICTURES])))
+        console.print(f"Wrote {arguments.report}" + f", for the first {_MOST_PICTURES}" * (len(shown) > _MOST_PICTURES))
+    for prediction in model.predict(examples):
+        if arguments.input is None and model.task.points and not prediction.ranking:
+            raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
         if arguments.json:
             print(json.dumps(prediction.to_json()))
         else:
             printing.prediction(prediction, with_id=arguments.input is not None)
+
+
+def _typed(arguments: Namespace) -> Iterator[Example]:
+    if stray := [text for text in (*arguments.passage, *arguments.overrides) if re.fullmatch(r"[\w.]+=\S+", text)]:
+        raise InputError(f"{stray[0]} is an override, and none applies to --passage.")
+    if len(titles := arguments.title or [""] * len(arguments.passage)) != len(arguments.passage):
+        raise InputError(f"There are {len(arguments.passage)} passages and {len(titles)} titles. Give each its own.")
+    passages = tuple(map(Passage, arguments.passage, titles))
+    return iter([Example("1", arguments.question, passages, candidates=tuple(arguments.candidate))])
+
+
+def _listed(arguments: Namespace, data: dict[str, Any]) -> Iterator[Example]:
+    if arguments.question or arguments.candidate or arguments.title:
+        raise InputError("--question, --candidate and --title go with --passage. With --input, the file holds them.")
+    from qa_zoo.data.corpus import Corpus
+
+    given = {"test": str(arguments.input), "usual_columns": data.get("columns", {})}
+    source: Any = Corpus.from_config(composed(arguments, "files")["data"] | given).source
+    return source.questions()
+
+
+def report(arguments: Namespace) -> None:
+    """Write one HTML page on a run or a sweep: scores, curves, and what the reader did with each example."""
+    _check_new(arguments, "output")
+    runs, output = Run.find([arguments.run]), arguments.output or arguments.run / "report.html"
+    from qa_zoo.analysis.report import run_report, sweep_report
+
+    page = (
+        run_report(runs[0], arguments.split) if len(runs) == 1 else sweep_report(arguments.run, runs, arguments.split)
+    )
+    write_whole(output, page)
+    print(output)
 
 
 def compare(arguments: Namespace) -> None:

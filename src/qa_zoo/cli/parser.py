@@ -4,10 +4,11 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from qa_zoo.cli import commands
+from qa_zoo.cli import commands, passages
 from qa_zoo.data.example import SPLITS
 
 _PROTOCOLS = ("accuracy", "squad", "hotpotqa", "trec", "captions", "questions", "rouge")
+_ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 _TRAINING = """\
 Train and score a reader by giving Hydra overrides instead of a command:
 
@@ -64,6 +65,29 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as data.columns.passage=body")
     predict.add_argument("--question", default="", metavar="TEXT")
     predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
+
+    predict.add_argument("--title", nargs="+", action="extend", default=[], metavar="TEXT", help="one for each passage")
+    predict.add_argument("--report", type=Path, metavar="FILE", help="a new HTML page that shows how it answered")
+
+    ask = add("ask", passages.ask)
+    ask.add_argument("run", type=Path, help="a span reader, or a pipeline")
+    ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of .txt, .md or .rst files")
+    ask.add_argument("--question", required=True, metavar="TEXT")
+    ask.add_argument("--passages", type=int, default=5, metavar="N", help="how many to retrieve and read")
+
+    pipeline = add("pipeline", passages.pipeline)
+    pipeline.add_argument("run", type=Path, help="a span reader")
+    pipeline.add_argument("--output", required=True, type=Path, metavar="DIR")
+    pipeline.add_argument("--entailment", nargs="?", const=_ENTAILMENT, metavar="HUB_ID", help=f"such as {_ENTAILMENT}")
+    pipeline.add_argument("--data", default="squad_passages", help="the data set to tune and score on")
+    pipeline.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="more options, such as data.passages=10")
+    for ranking in (ask, pipeline):
+        ranking.add_argument("--ranker", type=Path, metavar="RUN", help="a run of model=ap_cnn")
+
+    report = add("report", commands.report, json=False)
+    report.add_argument("run", type=Path, metavar="RUN_OR_SWEEP")
+    report.add_argument("--output", type=Path, metavar="FILE", help="by default report.html in that folder")
+    report.add_argument("--split", choices=SPLITS[1:], help="whose examples to show; by default validation's")
 
     for answering in (evaluate, predict):
         answering.add_argument(

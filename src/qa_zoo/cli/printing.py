@@ -9,11 +9,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from qa_zoo.analysis.scores import score_cells
 from qa_zoo.data.example import Prediction
 from qa_zoo.runs.folder import Run, published
 
 if TYPE_CHECKING:
     from qa_zoo.analysis.comparison import Comparison
+    from qa_zoo.inference.library import Found
 
 _UNFOLDED_WIDTH = 200
 
@@ -46,11 +48,8 @@ def choices(groups: dict[str, dict[str, str]]) -> None:
 
 def scores(title: str, by_split: dict[str, dict[str, float]], config: dict[str, Any]) -> None:
     """Set scores beside the paper's."""
-    paper = published(config)
-    columns = by_split | {f"{paper['source']} ({split})": paper[split] for split in by_split if split in paper}
-    names = dict.fromkeys(name for values in by_split.values() for name in values)
-    rows = [[name, *(f"{column[name]:.2f}" if name in column else "" for column in columns.values())] for name in names]
-    _show("", _table([title, *columns], rows), "")
+    header, *rows = score_cells(title, by_split, published(config))
+    _show("", _table(header, rows), "")
 
 
 def finished(run: Run) -> None:
@@ -64,9 +63,18 @@ def finished(run: Run) -> None:
 
 
 def prediction(answer: Prediction, *, with_id: bool) -> None:
-    """Print an answer and its probability."""
-    line = f"{answer.answer}\t{answer.probability:.3f}"
+    """Print an answer and its probability on one line, and below it any supporting sentences."""
+    line = f"{' '.join(answer.answer.split())}\t{answer.probability:.3f}"
     print(_harmless(f"{answer.id}\t{line}" if with_id else line))
+    for (title, number), sentence in zip(answer.facts or (), answer.sentences or (), strict=False):
+        print(_harmless(" ".join(["   ", *f"[{title} #{number}] {sentence}".replace("[ ", "[", 1).split()])))
+
+
+def found(answer: "Found") -> None:
+    """Print an answer and where it was found."""
+    prediction(answer.prediction, with_id=False) if answer.answer else print("No answer was found.")
+    if answer.passage:
+        _show(f"{answer.source}:{answer.line}", textwrap.indent(answer.passage, "    "))
 
 
 def inspection(title: str, found: dict[str, dict[str, Any]]) -> None:

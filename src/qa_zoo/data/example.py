@@ -108,6 +108,7 @@ class Prediction:
         ranking: The answers that the reader weighed with their probabilities, likeliest first.
         places: Where those of them that were cut from a passage stand.
         facts: The sentences that the answer rests on, if the reader names them.
+        sentences: The text of each of those facts.
         relevance: A score for each passage, if the reader ranks them.
     """
 
@@ -118,6 +119,7 @@ class Prediction:
     places: dict[str, Span] = field(default_factory=dict, repr=False)
     facts: tuple[Fact, ...] | None = None
     relevance: tuple[float, ...] | None = field(default=None, repr=False)
+    sentences: tuple[str, ...] | None = field(default=None, repr=False)
 
     @property
     def span(self) -> Span | None:
@@ -136,7 +138,7 @@ class Prediction:
         """Describe the prediction, with only the top of its ranking."""
         ranking = {answer: round(weight, 6) for answer, weight in islice(self.ranking.items(), alternatives)}
         always = {"id": self.id, "answer": self.answer, "probability": round(self.probability, 6), "ranking": ranking}
-        some = {"span": self.span, "facts": self.facts, "relevance": self.relevance}
+        some = {"span": self.span, "facts": self.facts, "sentences": self.sentences, "relevance": self.relevance}
         return always | {key: value for key, value in some.items() if value is not None}
 
     @classmethod

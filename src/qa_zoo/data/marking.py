@@ -148,6 +148,11 @@ class Marked:
         places = zip(self.passages[self.openings].tolist(), self._joined("sentences")[self.openings], strict=True)
         return [Fact(self.example.passages[passage].title, int(sentence)) for passage, sentence in places]
 
+    @cached_property
+    def sentence_offsets(self) -> Numbers:
+        """Each sentence's start and end in `Example.context`."""
+        return np.stack([self.offsets[self.openings, 0], self.offsets[self.openings + self.sentence_sizes - 1, 1]], 1)
+
     def holds(self, lemmas: NDArray[np.uint32]) -> NDArray[np.bool_]:
         """Tell which sentence holds which of some lemmas, as `[sentences, lemmas]`."""
         if not len(self.openings):

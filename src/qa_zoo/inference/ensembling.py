@@ -7,7 +7,8 @@ from typing import Literal
 
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError
-from qa_zoo.inference.model import average, load_model
+from qa_zoo.inference.loading import load_model
+from qa_zoo.inference.model import SingleModel, average
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, write_json
 from qa_zoo.tasks.base import Evaluation
@@ -39,7 +40,7 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     _check_alike(runs)
     models = [load_model(run.path) for run in runs]
     first, task = runs[0].config(), models[0].task
-    if any("members" in model.description or model.task.scorer is not task.scorer for model in models):
+    if any(not isinstance(model, SingleModel) or model.task.scorer is not task.scorer for model in models):
         raise InputError("The members of an ensemble must be single readers that give the same kind of answer.")
     corpus = Corpus.from_config(first["data"])
     if corpus.table("validation", task).digest != runs[0].status()["scored_on"]["validation"]:

@@ -1,7 +1,7 @@
 """What `qa_zoo.load` returns."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, islice
@@ -9,10 +9,12 @@ from operator import or_
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from qa_zoo.data.batches import Batches
-from qa_zoo.data.example import Example, Passage, Prediction
+from qa_zoo.data.evidence import Evidence
+from qa_zoo.data.example import Example, Passage, Prediction, Span
 from qa_zoo.data.sampler import evaluation_steps
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
@@ -20,12 +22,14 @@ from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
+from qa_zoo.pictures.explanation import Explanation
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import load_reader, load_seen
 from qa_zoo.tasks.base import Answered, Task
 from qa_zoo.terminal import console, track
 
 Tabulate = Callable[[Task[Any]], Table]
+Passages = str | Sequence[str] | Mapping[str, str]
 
 _PORTION = 2048  # Examples that `predict` holds at once, and so can sort by length.
 
@@ -47,33 +51,56 @@ class Model(ABC):
     def read(self, tabulate: Tabulate) -> list[Answered]:
         """Answer every row of a table, in order. `tabulate` makes the table for a task."""
 
-    def answer(self, *, passage: str | Sequence[str], question: str = "", candidates: Sequence[str] = ()) -> Prediction:
+    @abstractmethod
+    def evidence(self, examples: Sequence[Example]) -> list[list[Evidence]]:
+        """Show how each of some examples is answered."""
+
+    def answer(self, *, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Prediction:
         """Answer one question.
 
         Args:
-            passage: The text to read, or several.
+            passage: The text to read, a list of several, or a dictionary from their titles to them.
             question: An ordinary question or a sentence with `___` for the blank. It may be left out if the blank
-                is in the passage.
+                is in the passage, or if the reader needs none.
             candidates: The answers to choose from, if the choice is closed.
         """
         return self.answer_batch([{"passage": passage, "question": question, "candidates": candidates}])[0]
 
     def answer_batch(self, questions: Iterable[Mapping[str, Any]]) -> list[Prediction]:
         """Answer many questions, much faster than one by one. Each holds the arguments of `answer`."""
-        return list(self.predict(_example(str(number), **given) for number, given in enumerate(questions, 1)))
+        return list(self.predict(example_of(str(number), **given) for number, given in enumerate(questions, 1)))
 
-    def predict(self, examples: Iterable[Example]) -> Iterator[Prediction]:
-        """Answer a stream of examples, in order and in bounded memory."""
-        posed = map(self.task.pose, examples)
-        while portion := list(islice(posed, _PORTION)):
+    def explain(self, *, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Explanation:
+        """Answer one question as `answer` does, with pictures of how. The result shows itself in a notebook."""
+        return self.explanations([example_of("1", passage, question, candidates)])[0]
+
+    def explanations(self, examples: Iterable[Example]) -> list[Explanation]:
+        """Answer some examples, with pictures of how."""
+        posed = list(map(self.task.pose, examples))
+        return list(map(Explanation, posed, self.predict(posed, posed=True), self.evidence(posed)))
+
+    def predict(self, examples: Iterable[Example], *, posed: bool = False) -> Iterator[Prediction]:
+        """Answer a stream of examples, in order and in bounded memory. Those that are `posed` are taken as they are."""
+        stream = iter(examples) if posed else map(self.task.pose, examples)
+        while portion := list(islice(stream, _PORTION)):
             yield from (item.prediction for item in self.read(lambda task: Table.of(portion, task.featurize)))
 
 
-def _example(id: str, passage: str | Sequence[str], question: str = "", candidates: Sequence[str] = ()) -> Example:
-    texts = passage if isinstance(passage, list | tuple) else [passage]
-    if isinstance(candidates, str) or not all(isinstance(text, str) for text in (question, *texts, *candidates)):
+def example_of(id: str, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Example:
+    """Check the arguments of `Model.answer`."""
+    texts = (
+        [*passage.values()]
+        if isinstance(passage, Mapping)
+        else passage
+        if isinstance(passage, list | tuple)
+        else [passage]
+    )
+    titles = list(passage) if isinstance(passage, Mapping) else [""] * len(texts)
+    if isinstance(candidates, str) or not all(
+        isinstance(text, str) for text in (question, *texts, *titles, *candidates)
+    ):
         raise InputError(f"Question {id}: the passage and the question must be text, and candidates a list of texts.")
-    return Example(id, question, tuple(Passage(str(text)) for text in texts), candidates=tuple(candidates))
+    return Example(id, question, tuple(map(Passage, map(str, texts), titles)), candidates=tuple(candidates))
 
 
 class SingleModel(Model):
@@ -100,6 +127,15 @@ class SingleModel(Model):
             console.print(f"{count:,} of {len(table):,} {what}.")
         return answered
 
+    @torch.inference_mode()
+    def evidence(self, examples: Sequence[Example]) -> list[list[Evidence]]:
+        table = Table.of(examples, self.task.featurize)
+        batches = Batches(table, self.task, self.reader.indexing)
+        shown: dict[int, list[Evidence]] = {}
+        for (batch,) in map(batches.__getitem__, evaluation_steps(table.lengths)):
+            shown |= dict(zip(batch.rows.indices.tolist(), self.reader.evidence(batch), strict=True))
+        return [shown[row] for row in range(len(table))]
+
 
 class Ensemble(Model):
     """Several readers, whose probabilities are averaged (Kadlec et al. 2016).
@@ -118,21 +154,39 @@ class Ensemble(Model):
     def read(self, tabulate: Tabulate) -> list[Answered]:
         return average([member.read(tabulate) for member in self.members])
 
+    def evidence(self, examples: Sequence[Example]) -> list[list[Evidence]]:
+        """Show the first member's, which is the one that validated best."""
+        shown = self.members[0].evidence(examples)
+        return [[part._replace(title=f"{part.title} (best member)") for part in parts] for parts in shown]
+
 
 def average(members: Sequence[Sequence[Answered]]) -> list[Answered]:
     """Average several readers' probabilities for the same rows."""
-    merged = []
-    for items in zip(*members, strict=True):
-        spellings: dict[tuple[str, ...], str] = {}
-        total: defaultdict[str, float] = defaultdict(float)
-        for item in items:
-            for answer, probability in item.prediction.ranking.items():
-                known = answer if answer in total else spellings.setdefault(tuple(words(answer)), answer)
-                total[known] += probability / len(items)
-        merged.append(
-            items[0]._replace(prediction=Prediction.likeliest(items[0].example.id, list(total), list(total.values())))
-        )
-    return merged
+    return [
+        items[0]._replace(prediction=_averaged([i.prediction for i in items])) for items in zip(*members, strict=True)
+    ]
+
+
+def _averaged(predictions: Sequence[Prediction]) -> Prediction:
+    """Passages' scores are averaged too, and a supporting fact needs half of the votes."""
+    spellings: dict[tuple[str, ...], str] = {}
+    total: defaultdict[str, float] = defaultdict(float)
+    places: dict[str, Span] = {}
+    for prediction in predictions:
+        for answer, probability in (prediction.ranking or {prediction.answer: prediction.probability}).items():
+            known = answer if answer in total else spellings.setdefault(tuple(words(answer)), answer)
+            total[known] += probability / len(predictions)
+        places = prediction.places | places
+    more: dict[str, Any] = {"places": places}
+    if all(prediction.facts is not None for prediction in predictions):
+        votes = Counter(fact for prediction in predictions for fact in prediction.facts or ())
+        texts = {fact: text for p in predictions for fact, text in zip(p.facts or (), p.sentences or (), strict=False)}
+        more["facts"] = tuple(fact for fact, count in votes.items() if 2 * count >= len(predictions))
+        more["sentences"] = tuple(texts.get(fact, "") for fact in more["facts"])
+    if all(prediction.relevance is not None for prediction in predictions):
+        more["relevance"] = tuple(np.mean([prediction.relevance or () for prediction in predictions], 0).tolist())
+    weighed = {answer: probability for answer, probability in total.items() if answer or probability}
+    return Prediction.likeliest(predictions[0].id, list(weighed), list(weighed.values()), **more)
 
 
 def load_model(path: Path, device: str = "auto", backend: Backend = "tuned") -> Model:

@@ -13,7 +13,7 @@ from qa_zoo.tasks.base import Evaluation, Task
 
 def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
     """Score every example of a split, unless the model was trained on it."""
-    scorer = _scorer(model, corpus)
+    scorer = scorer_of(model, corpus)
     usable, notes = scorable(corpus, split, model.task, model.seen)
     if not usable:
         raise InputError(notes[0])
@@ -23,10 +23,11 @@ def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
 def submission(model: Model, corpus: Corpus, split: str) -> str:
     """Answer a split whose answers are not published, in the format of the benchmark's own scorer."""
     _, predictions, examples = zip(*model.read(lambda task: corpus.table(split, task)), strict=True)
-    return _scorer(model, corpus)().write_official(predictions, examples)
+    return scorer_of(model, corpus)().write_official(predictions, examples)
 
 
-def _scorer(model: Model, corpus: Corpus) -> type[Scorer]:
+def scorer_of(model: Model, corpus: Corpus) -> type[Scorer]:
+    """Choose the protocol for a model on a corpus, or refuse the pair."""
     if reason := model.task.unsuited(corpus.source):
         raise InputError(f"This model {reason}.")
     return model.task.scorer_for(corpus.source) or model.task.scorer
@@ -54,14 +55,14 @@ def write_results(
     corpus: Corpus,
     task: Task[Any],
     evaluations: dict[str, Evaluation],
-    train: dict[str, Any],
+    train: dict[str, Any] | None,
     notes: list[str],
 ) -> None:
     """Store predictions and scores, and mark the run finished."""
     for split, evaluation in evaluations.items():
         write_json_lines(run.predictions(split), evaluation.records())
     scores = {split: evaluation.with_slow_scores().scores for split, evaluation in evaluations.items()}
-    run.write_metrics({"train": train, **scores})
+    run.write_metrics({"train": train or {"steps": 0, "seconds": 0.0, "examples_per_second": 0.0}, **scores})
     digests = {split: corpus.table(split, task).digest for split in evaluations}
     scorer = next(iter(evaluations.values())).scorer
     facts = {

@@ -16,11 +16,11 @@ class Segments(NamedTuple):
 
     Attributes:
         sizes: The number of tokens in each.
-        index: Each token's segment; S for padding.
+        owners: Each token's segment; S for padding.
     """
 
     sizes: Int[Tensor, "B S"]
-    index: Int[Tensor, "B T"]
+    owners: Int[Tensor, "B T"]
 
     @classmethod
     def of(cls, sizes: Int[Tensor, "B S"], steps: int) -> "Segments":
@@ -41,7 +41,7 @@ class Segments(NamedTuple):
     def sum(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Add up each segment's values."""
         segments = torch.arange(self.sizes.shape[1], device=values.device)
-        return (segments[:, None] == self.index[:, None]).to(values.dtype) @ values
+        return (segments[:, None] == self.owners[:, None]).to(values.dtype) @ values
 
     def mean(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Average each segment's values."""
@@ -49,20 +49,22 @@ class Segments(NamedTuple):
 
     def max(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Take each segment's largest values; 0 if it has none."""
-        index = self.index[..., None].expand_as(values)
+        index = self.owners[..., None].expand_as(values)
         empty = values.new_zeros(len(values), self.sizes.shape[1] + 1, values.shape[2])
         return empty.scatter_reduce(1, index, values, "amax", include_self=False)[:, :-1]
 
     def softmax(self, scores: Float[Tensor, "B T"]) -> Float[Tensor, "B T"]:
         """Normalise within each segment; padding gets 0."""
-        scores, real = scores.float()[..., None], self.index[..., None] < self.sizes.shape[1]
+        scores, real = scores.float()[..., None], self.owners[..., None] < self.sizes.shape[1]
         weights = torch.where(real, scores - self.spread(self.max(scores.detach())), -torch.inf).exp()
-        with torch.autocast(scores.device.type, enabled=False):
-            return (weights / self.spread(self.sum(weights)).clamp(min=1)).squeeze(2)
+        totals = weights.new_zeros(len(weights), self.sizes.shape[1] + 1).scatter_add(
+            1, self.owners, weights.squeeze(2)
+        )
+        return weights.squeeze(2) / totals.gather(1, self.owners).clamp(min=1)
 
     def spread(self, values: Float[Tensor, "B S D"]) -> Float[Tensor, "B T D"]:
         """Give each token its segment's values; padding gets 0."""
-        return pick(pad(values, (0, 0, 0, 1)), self.index)
+        return pick(pad(values, (0, 0, 0, 1)), self.owners)
 
 
 def pick(values: Float[Tensor, "B T D"], positions: Int[Tensor, "B N"]) -> Float[Tensor, "B N D"]:

@@ -93,6 +93,8 @@ def with_stored_pretrained(folder: Path) -> dict[str, Any]:
     description = read_mapping(folder / DESCRIPTION)
     if "members" in description:
         raise InputError(f"{folder} holds an ensemble, where a single reader is needed. Give one of its members.")
+    if "pipeline" in description:
+        raise InputError(f"{folder} holds a pipeline, where a single reader is needed. Give its reader or its ranker.")
     for group in ("model", "embedding"):
         if description[group].get("pretrained") is not None:
             description[group]["pretrained"] = str((folder / PRETRAINED).absolute())

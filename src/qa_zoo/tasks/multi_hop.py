@@ -16,7 +16,7 @@ from qa_zoo.data.table import Features
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.metrics.facts import SupportingFacts
 from qa_zoo.tasks.links import LEVELS, LINKS, links
-from qa_zoo.tasks.span import ChunkTask, Length, SpanBatch
+from qa_zoo.tasks.span import ChunkTask, Length, SpanBatch, ranked_answers
 
 
 class MultiHopBatch(NamedTuple):
@@ -111,22 +111,21 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         predictions = []
         for row, example in enumerate(rows.examples):
             marked = Marked(example)
-            facts = tuple(marked.facts[sentence] for sentence in np.flatnonzero(outputs.chosen[row].numpy()))
+            chosen, context = np.flatnonzero(outputs.chosen[row].numpy()), example.context
+            support: dict[str, Any] = {"facts": tuple(marked.facts[sentence] for sentence in chosen)}
+            support["sentences"] = tuple(context[start:end] for start, end in marked.sentence_offsets[chosen])
             if outputs.chunks is None:
-                predictions.append(Prediction(example.id, "", float(outputs.probabilities[row].max()), facts=facts))
+                predictions.append(Prediction(example.id, "", float(outputs.probabilities[row].max()), **support))
             else:
-                predictions.append(self.prediction(example, marked.offsets, outputs.chunks, row, facts=facts))
+                predictions.append(self.prediction(example, marked.offsets, outputs.chunks, row, **support))
         return predictions
 
     def show(self, explained: Any, rows: Rows) -> list[list[Evidence]]:
-        shown = []
-        for example, prediction, weights in zip(
-            rows.examples, self.decode(explained, rows), explained.probabilities, strict=True
-        ):
-            marked = Marked(example)
-            ends = marked.offsets[marked.openings, 0], marked.offsets[marked.openings + marked.sentence_sizes - 1, 1]
-            sentences = Shading.of("Supporting sentences", zip(*ends, strict=True), weights.tolist())
-            shown.append([sentences, *(self.ranked(example, prediction) if prediction.ranking else [])])
+        shown: list[list[Evidence]] = []
+        for row, (example, found) in enumerate(zip(rows.examples, self.decode(explained, rows), strict=True)):
+            weights = explained.probabilities[row].tolist()
+            shown.append([Shading.of("Supporting sentences", Marked(example).sentence_offsets.tolist(), weights)])
+            shown[-1] += ranked_answers(example, found)[1:] if found.ranking else []
         return shown
 
 

@@ -11,7 +11,7 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.marking import Marked
 from qa_zoo.data.table import Features
 from qa_zoo.layers.chunks import Chunks
-from qa_zoo.tasks.span import ExtractiveTask
+from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
 
 
 class RawQuestion(NamedTuple):
@@ -52,7 +52,7 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
         ]
 
     def show(self, explained: Pieces, rows: Rows) -> list[list[Evidence]]:
-        return list(map(self.ranked, rows.examples, self.decode(explained, rows)))
+        return list(map(ranked_answers, rows.examples, self.decode(explained, rows)))
 
 
 def _characters(example: Example) -> list[int]:

@@ -18,6 +18,7 @@ from qa_zoo.data.marking import Marked, Numbers
 from qa_zoo.data.table import Features, Table
 from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks, within_passages
+from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.squad import Squad, normalised
 from qa_zoo.tasks import candidates as allowing
 from qa_zoo.tasks.base import Task
@@ -36,8 +37,8 @@ class ExtractiveTask(Task[Inputs]):
         abstains: Whether "no answer" may be given. Training sets this if some of its questions have none.
     """
 
-    scorer = Squad
-    other_protocols = ("hotpotqa", "accuracy")
+    scorer: ClassVar[type[Scorer]] = Squad
+    other_protocols: ClassVar[tuple[str, ...]] = ("hotpotqa", "accuracy")
     points = True
     holds_out = True
     reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Raise that"
@@ -70,16 +71,18 @@ class ExtractiveTask(Task[Inputs]):
                 totals[answer] = totals.get(answer, 0.0) + probability
         return Prediction.likeliest(example.id, list(totals), list(totals.values()), places=places, **more)
 
-    def ranked(self, example: Example, prediction: Prediction) -> list[Evidence]:
-        """Show the likeliest answers, and shade those that overlap no likelier one."""
-        best, shaded = list(prediction.ranking.items())[:_SHOWN], []
-        for answer, probability in best:
-            if place := prediction.places.get(answer):
-                start, end = (example.passage_starts[place.passage] + offset for offset in place[1:])
-                if all(end <= other[0] or other[1] <= start for other in shaded):
-                    shaded.append((start, end, probability))
-        items = [(answer or "(no answer)", probability) for answer, probability in best]
-        return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
+
+def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
+    """Show the likeliest answers, and shade those that overlap no likelier one."""
+    best = list(prediction.ranking.items())[:_SHOWN]
+    shaded: list[tuple[int, int, float]] = []
+    for answer, probability in best:
+        if place := prediction.places.get(answer):
+            start, end = (example.passage_starts[place.passage] + offset for offset in place[1:])
+            if all(end <= other[0] or other[1] <= start for other in shaded):
+                shaded.append((start, end, probability))
+    items = [(answer or "(no answer)", probability) for answer, probability in best]
+    return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
 
 
 def checked(example: Example) -> Example:
@@ -196,7 +199,7 @@ class ChunkTask(ExtractiveTask[Inputs]):
         """Show the answers that `infer`'s outputs decode to, and any weights on the tokens."""
         outputs, weights = explained
         return [
-            self.ranked(example, prediction)
+            ranked_answers(example, prediction)
             + [Shading.of(title, Marked(example).offsets, values[row].tolist()) for title, values in weights.items()]
             for row, (example, prediction) in enumerate(zip(rows.examples, self.decode(outputs, rows), strict=True))
         ]

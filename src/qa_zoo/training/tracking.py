@@ -11,12 +11,14 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger, WandbLogger
 
 from qa_zoo.config.settling import flatten
 from qa_zoo.errors import InputError
+from qa_zoo.inference.loading import load_model
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.pictures.explanation import Explanation, page
 from qa_zoo.runs.folder import Run
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.training.curves import Curves
 
-_TABLE_ROWS = 1000
+_TABLE_ROWS, _PICTURES = 1000, 12
 
 
 def _final_scores(run: Run) -> dict[str, float]:
@@ -114,6 +116,9 @@ class Wandb(Tracker):
         for (_, given, example), score in zip(evaluation.answered[:_TABLE_ROWS], evaluation.each, strict=False):
             gold = " | ".join(answer.text for answer in example.answers)
             table.add_data(example.id, example.context, example.question, gold, given.answer, given.probability, score)
-        self._remote.log({"predictions": table})
+        shown = evaluation.answered[:: len(evaluation.answered) // _PICTURES + 1]
+        evidence = load_model(run.path).evidence([item.example for item in shown])
+        pictures = [Explanation(item.example, item.prediction, own) for item, own in zip(shown, evidence, strict=True)]
+        self._remote.log({"predictions": table, "evidence": wandb.Html(page(pictures), inject=False)})
         self._remote.summary.update(_final_scores(run))
         self._remote.log_artifact(run.model.absolute(), name=f"model-{self._remote.id}", type="model")

@@ -6,7 +6,7 @@ not tokens; one softmax over the chunks stands for the two over starts and ends;
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from jaxtyping import Float
@@ -50,7 +50,7 @@ class FactReader(TrainableReader[MultiHopBatch]):
         threshold: The probability above which a sentence is a fact; by default it is tuned on held-out examples.
     """
 
-    task_type: Any = FactTask
+    task_type: ClassVar[Any] = FactTask
     task: MultiHopTask
     threshold: Tensor
 

@@ -67,12 +67,12 @@ class SentenceCNN(nn.Module):
         self.dropout = Dropout(0.5)
 
     def forward(self, tokens: Float[Tensor, "B T H"], sentences: Segments) -> Float[Tensor, "B S F"]:
-        pooled = [sentences.max(convolve(tokens, sentences.index)) for convolve in self.convolutions]
+        pooled = [sentences.max(convolve(tokens, sentences.owners)) for convolve in self.convolutions]
         return self.dropout(torch.cat(pooled, 2).relu())
 
 
 class ImageCNN(nn.Module):
-    """Treats its inputs as one picture of tokens by units: 3 x 3 filters, ReLU, and a projection of each token's row."""
+    """Sees its inputs as a picture of tokens by units: 3 x 3 filters, ReLU, and a projection of each token's row."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Processed bi-attention (Cruz-Albrecht and Patel 2019), in our reconstruction: find the facts first, and read those."""
+"""Processed bi-attention (Cruz-Albrecht and Patel 2019), in our reconstruction: find the facts and read those."""
 
 from typing import Any, Literal
 

@@ -55,7 +55,7 @@ class AttentivePoolingCNN(TrainableReader[RankingBatch]):
         passages = Segments.of(batch.sizes, passage.words.shape[1])
         words = self.features(self.dropout(self.embedder(passage)), batch.marks, passage, question)
         asked = self.features(self.dropout(self.embedder(question)), batch.question_marks, question, question)
-        a, q = self.convolution(words, passages.index), self.convolution(asked, question.mask)
+        a, q = self.convolution(words, passages.owners), self.convolution(asked, question.mask)
         return self.pooling(a, passages, q, question.mask)
 
     def loss(self, batch: RankingBatch) -> Float[Tensor, ""]:

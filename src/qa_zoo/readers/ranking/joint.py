@@ -65,7 +65,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
         states = self.passage_encoder(apart, batch.sizes.flatten()).states.view(
             len(words), -1, self.passage_encoder.width
         )
-        own = passages.index.clamp(max=batch.sizes.shape[1] - 1)
+        own = passages.owners.clamp(max=batch.sizes.shape[1] - 1)
         within = torch.arange(steps, device=own.device) - passages.ends()[0].gather(1, own)
         d = pick(states, (own * batch.places.shape[2] + within) * passage.mask)
         q = self.question_encoder(self.dropout(self.embedder(question)), question.lengths)

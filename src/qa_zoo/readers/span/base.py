@@ -23,7 +23,8 @@ class SpanReader(TrainableReader[SpanBatch]):
         """Score each token as a start and as an end."""
 
     def _outcomes(self, batch: SpanBatch) -> Float[Tensor, "B outcomes"]:
-        chunks = masked(band(*self(batch), self.task.max_length), batch.candidates).flatten(1)
+        start, end = self(batch)
+        chunks = masked(band(start, end, self.task.max_length), batch.candidates).flatten(1)
         none = chunks.new_full((len(chunks), 1), 0.0 if self.task.abstains else -1e30)
         return torch.cat([none, chunks], 1).log_softmax(1)
 

@@ -23,18 +23,16 @@ class DynamicChunkReaderV2(DynamicChunkReader):
     def __init__(self, embedder: Embedder, task: SpanTask, **sizes: Any) -> None:
         super().__init__(embedder, task, **sizes)
         width = self.chunk_encoder.width
-        self.convolutions = nn.ModuleList(nn.Linear(window * width, width, bias=False) for window in _WINDOWS)
+        near_v1 = (pad(torch.eye(width), ((window - 1) * width, 0)) for window in _WINDOWS)
+        self.convolutions = nn.ParameterList(w + torch.randn_like(w) / (2 * w.shape[1] ** 0.5) for w in near_v1)
         self.mixture = nn.Parameter(torch.full((len(_WINDOWS),), 1 / len(_WINDOWS)))
-        with torch.no_grad():  # It starts near v1.
-            for convolution in self.convolutions:
-                convolution.weight[:, -width:] += torch.eye(width)
 
     def boundaries(
         self, g: Float[Tensor, "B T 2H"], q: Float[Tensor, "B 2H"]
     ) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B T"]]:
         """All is linear, so the question goes through the convolutions instead of every token."""
         steps, width, widest = g.shape[1], g.shape[2], max(_WINDOWS)
-        weights = [pad(w.weight, (widest * width - w.in_features, 0)) for w in self.convolutions]
+        weights = [pad(w, (widest * width - w.shape[1], 0)) for w in self.convolutions]
         mixed = (self.mixture[:, None, None] * torch.stack(weights)).sum(0)
         taps = torch.einsum("beh,ehk->bek", q.unflatten(1, (2, -1)), mixed.unflatten(0, (2, -1)))
         terms = (taps.reshape(len(q), 2 * widest, width) @ g.mT).float().unflatten(1, (2, widest))

@@ -1,0 +1,79 @@
+"""Tuning a pipeline's weights, and storing it as a run of its own."""
+
+import shutil
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.errors import InputError
+from qa_zoo.inference.entailment import Entailment
+from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
+from qa_zoo.inference.pipeline import Pipeline, Study, Weights
+from qa_zoo.inference.scoring import scorable, scorer_of, write_results
+from qa_zoo.metrics.base import Scorer
+from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, find_model, write_json
+from qa_zoo.tasks.base import Answered, Evaluation
+from qa_zoo.tasks.ranking import RankingTask
+
+_GAMMAS, _POWERS, _LAMBDAS = (1, 2, 4, 8, 16, 32), (0, 0.5, 1, 2, 4), (0, 0.1, 0.25, 0.5, 0.75, 1)
+
+
+def _evaluated(studies: Sequence[Study], weights: Weights, scorer: type[Scorer]) -> Evaluation:
+    return Evaluation.of([Answered(row, s.combined(weights), s.example) for row, s in enumerate(studies)], scorer)
+
+
+def _tuned(pipeline: Pipeline, studies: Sequence[Study], scorer: type[Scorer]) -> dict[str, Weights]:
+    """Tune each stage on top of the reader, and then all together. The pipeline gets the last row."""
+
+    def best(*grid: Sequence[float]) -> Weights:
+        return max(map(Weights._make, product(*grid)), key=lambda weights: _evaluated(studies, weights, scorer).main)
+
+    rows = {"reader_alone": Weights(0, 0, 0), "with_bm25": best([0], _POWERS[1:], [0])}
+    if pipeline.ranker:
+        rows |= {"with_ranker": best(_GAMMAS, [0], [0]), "with_ranker_and_bm25": best(_GAMMAS, _POWERS, [0])}
+    pipeline.weights = list(rows.values())[-1]
+    if pipeline.entailment:
+        pipeline.check(studies)
+        pipeline.weights = rows["with_entailment"] = best(*([weight] for weight in pipeline.weights[:2]), _LAMBDAS)
+    return rows
+
+
+def build_pipeline(
+    reader: Path, ranker: Path | None, entailment: str | None, data: dict[str, Any], output: Path
+) -> Run:
+    """Tune on examples that training held out, score each stage on validation, and store copies of all the parts."""
+    check_vacant(output)
+    classifier = Entailment(entailment, choose_device("auto")) if entailment else None
+    pipeline = Pipeline(load_model(reader), load_model(ranker) if ranker else None, classifier)
+    corpus, lister = Corpus.from_config(data), RankingTask()
+    scorer, (usable, notes) = scorer_of(pipeline, corpus), scorable(corpus, "validation", pipeline.task, pipeline.seen)
+    if not usable:
+        raise InputError(notes[0])
+    split, rows = corpus.tuning(lister)
+    if not len(rows):
+        raise InputError(f"{corpus.source.title} has too few training examples to hold any out for tuning.")
+    stages = _tuned(pipeline, pipeline.study(list(map(corpus.table(split, lister).example, rows))), scorer)
+
+    table = corpus.table("validation", pipeline.task)
+    studies = pipeline.study(list(map(table.example, range(len(table)))))
+    pipeline.check(studies)
+    by_stage = {name: _evaluated(studies, weights, scorer) for name, weights in stages.items()}
+    evaluation = list(by_stage.values())[-1]
+    evaluation.scores.update({f"{m}/{name}": own.scores[m] for m in scorer.names[:2] for name, own in by_stage.items()})
+
+    parts = {READER: reader, RANKER: ranker}
+    model = {"name": "pipeline", ENTAILMENT: entailment} | {name: path and str(path) for name, path in parts.items()}
+    run = Run.create(output, {"model": model, "data": data})
+    for name, path in parts.items():
+        if path:
+            shutil.copytree(find_model(path), run.model / name)
+    if classifier:
+        classifier.pretrained.save(run.model / ENTAILMENT)
+    write_json(run.model / DESCRIPTION, {"format": FORMAT, "pipeline": pipeline.weights._asdict(), "data": data})
+    notes += [
+        f"{name}: {weights}, tuned on {len(rows)} {split} examples." for name, weights in list(stages.items())[1:]
+    ]
+    write_results(run, corpus, pipeline.task, {"validation": evaluation}, None, notes)
+    return run

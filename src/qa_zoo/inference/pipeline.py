@@ -1,0 +1,164 @@
+"""Rank several passages, read each by itself, and add up the answers (Zhang, Yu and Zhou 2016)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from qa_zoo.data.evidence import Evidence, Ranking
+from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.retrieval import BM25
+from qa_zoo.errors import InputError
+from qa_zoo.inference.entailment import Entailment, hypothesis, premise
+from qa_zoo.inference.model import Model, Tabulate, example_of
+from qa_zoo.metrics.squad import normalised
+from qa_zoo.tasks.base import Answered
+from qa_zoo.tasks.ranking import RankingTask, sharpened
+from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
+
+_CHECKED = 5  # answers whose entailment is asked for
+
+
+class Weights(NamedTuple):
+    """How much each stage counts; 0 leaves it out.
+
+    Attributes:
+        ranker: γ, the power of the ranker's score.
+        external: The power of the passages' external scores.
+        entailment: λ, the power of the probability that an answer is entailed.
+    """
+
+    ranker: float = 8.0
+    external: float = 2.0
+    entailment: float = 0.0
+
+
+@dataclass
+class Study:
+    """All that the stages make of one example, before they are weighed."""
+
+    example: Example
+    readings: list[Prediction]
+    cosines: Sequence[float] | None
+    external: NDArray[np.float64]
+    entailed: dict[str, float] = field(default_factory=dict)
+
+    def combined(self, weights: Weights) -> Prediction:
+        """P(a) = Σ_i P(p_i) P(a | p_i). "No answer" counts only as far as every passage agrees on it."""
+        shares = (self.external / max(self.external.max(), 1e-9)).clip(min=1e-3) ** weights.external
+        if self.cosines is not None:
+            shares = shares * sharpened(self.cosines, weights.ranker).numpy()
+        shares = shares / shares.sum()
+        votes = [
+            (share * probability, answer, place, reading.places.get(answer))
+            for place, (share, reading) in enumerate(zip(shares.tolist(), self.readings, strict=True))
+            for answer, probability in reading.ranking.items()
+            if answer
+        ]
+        totals: dict[str, float] = {}
+        places: dict[str, Span] = {}
+        spellings: dict[str, str] = {}
+        for vote, text, place, span in sorted(votes, key=lambda vote: -vote[0]):
+            answer = spellings.setdefault(normalised(text) or text, text)
+            totals[answer] = totals.get(answer, 0.0) + vote
+            if span:
+                places.setdefault(answer, span._replace(passage=place))
+        if none := min(reading.ranking.get("", 0.0) for reading in self.readings if reading.ranking or not votes):
+            totals[""] = none * float(shares.max())
+        if weights.entailment and self.entailed:
+            checked = {a: totals[a] * np.exp(weights.entailment * value) for a, value in self.entailed.items()}
+            scale = sum(totals[answer] for answer in checked) / max(sum(checked.values()), 1e-300)
+            totals = {answer: float(total * scale) for answer, total in checked.items()}
+        more = {"places": places, "relevance": tuple(shares.tolist())}
+        return Prediction.likeliest(self.example.id, list(totals), list(totals.values()), **more)
+
+
+class Pipeline(Model):
+    """A span reader, and optionally a ranker and an entailment classifier.
+
+    Attributes:
+        reader: Answers from one passage.
+        ranker: Scores the passages.
+        entailment: Checks the five likeliest answers.
+        weights: How the stages are weighed.
+    """
+
+    def __init__(
+        self,
+        reader: Model,
+        ranker: Model | None = None,
+        entailment: Entailment | None = None,
+        weights: Weights | None = None,
+    ) -> None:
+        if isinstance(reader, Pipeline) or not (isinstance(reader.task, ExtractiveTask) and reader.task.open_ended):
+            raise InputError("Several passages are read by a span reader, such as a run of model=dynamic_chunk.")
+        if ranker is not None and not isinstance(ranker.task, RankingTask):
+            raise InputError("The ranker must be a run of model=ap_cnn.")
+        self.reader, self.ranker, self.entailment, self.weights = reader, ranker, entailment, weights or Weights()
+        self.description, self.task = reader.description, reader.task
+        self.seen = reader.seen | ranker.seen if ranker else reader.seen
+
+    def study(self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None) -> list[Study]:
+        """Run the reader and the ranker. Without external `scores`, BM25 among an example's passages stands in."""
+        apart = [replace(e, passages=(passage,), answers=()) for e in examples for passage in e.passages]
+        readings = self.reader.predict(apart, posed=True)
+        cosines = [ranked.relevance for ranked in self.ranker.predict(examples, posed=True)] if self.ranker else None
+        return [
+            Study(
+                example,
+                list(islice(readings, len(example.passages))),
+                cosines[row] if cosines else None,
+                np.array(scores[row], float)
+                if scores
+                else BM25([p.text for p in example.passages]).scores(example.question),
+            )
+            for row, example in enumerate(examples)
+        ]
+
+    def check(self, studies: Sequence[Study]) -> None:
+        """Ask the classifier about the answers that are likeliest without it."""
+        if self.entailment is None:
+            return
+        asked = []
+        for study in studies:
+            found = study.combined(self.weights._replace(entailment=0))
+            if found.span:  # Nothing entails "yes", "no" or no answer.
+                asked += [(study, a, found.places[a]) for a in islice(found.ranking, _CHECKED) if a in found.places]
+        pairs = [
+            (premise(study.example, span), hypothesis(study.example.question, answer)) for study, answer, span in asked
+        ]
+        for (study, answer, _), value in zip(asked, self.entailment.log_probabilities(pairs), strict=True):
+            study.entailed[answer] = max(value, log(1e-9))
+
+    def decide(self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None) -> list[Prediction]:
+        """Answer some examples."""
+        studies = self.study(examples, scores)
+        if self.weights.entailment:
+            self.check(studies)
+        return [study.combined(self.weights) for study in studies]
+
+    def answer_with_scores(self, *, passage: Sequence[str], question: str, scores: Sequence[float]) -> Prediction:
+        """Answer one question, given a score of your own, 0 or more, for each passage."""
+        example = self.task.pose(example_of("1", passage, question))
+        if len(scores) != len(example.passages) or not all(0 <= score < torch.inf for score in scores):
+            raise InputError(f"Give one score, 0 or more, for each of the {len(example.passages)} passages.")
+        return self.decide([example], [scores])[0]
+
+    def read(self, tabulate: Tabulate) -> list[Answered]:
+        table = tabulate(self.task)
+        examples = list(map(table.example, range(len(table))))
+        return list(map(Answered, range(len(table)), self.decide(examples), examples))
+
+    def evidence(self, examples: Sequence[Example]) -> list[list[Evidence]]:
+        shown = []
+        for example, found in zip(examples, self.decide(examples), strict=True):
+            passages = sorted(
+                zip((p.text for p in example.passages), found.relevance or (), strict=True), key=lambda p: -p[1]
+            )
+            shown.append([*ranked_answers(example, found), Ranking("Ranked passages", passages)])
+        return shown
