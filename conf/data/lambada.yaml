@@ -5,5 +5,8 @@ data:
   name: lambada
   hub: cimec/lambada
   revision: null
-  rule: clause_ends  # how training questions are cut from the novels; or chu
+  rule: rare_ends  # how training questions are cut from the novels; or clause_ends, chu
   subset: null  # control: test on the control set
+
+optimizer:
+  lr: 0.002

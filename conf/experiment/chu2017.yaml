@@ -4,6 +4,7 @@ defaults:
   - override /data: lambada
 
 recipe: chu2017
+task: {continued: false}
 data: {rule: chu, batch_size: 32}
 embedding: {word_dropout: 0.0}
 optimizer: {lr: 0.001, lr_decay: 1.0, averaging: 0.0}

@@ -9,6 +9,10 @@ model:
   dropout: 0.3
   question_match: false  # the paper's qe-comm; `features` includes the same flag
   features: true  # the word features of Chu et al. 2017
+  discourse: ${task.continued}  # our features of dialogue, distance and recurrence
+
+task:
+  continued: true  # the passage runs on into the question
 
 published:
   lambada:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+import xxhash
 
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.tokens import BLANK, Document, is_punctuation, offsets, sentence_starts, words
@@ -14,7 +15,7 @@ from qa_zoo.errors import InputError
 
 Rule = Literal["clause_ends", "chu"]
 
-_COMMON_WORDS = 150
+_COMMON_WORDS, _RARE_FROM = 150, 2500
 _CONTEXT_SENTENCES, _CONTEXT_TOKENS, _LONGEST = 4, 50, 144
 _FIRST_TARGET = 6
 _CHU_SENTENCES, _CHU_TOKENS = 5, 10
@@ -48,6 +49,18 @@ def with_question(example: Example, label: str) -> Example:
 def commonest(counts: Counter[str]) -> set[str]:
     """Pick the words that are too common to ask for: 150, but no more than one in twenty of a small text's."""
     return set(sorted(counts, key=lambda word: (-counts[word], word))[: min(_COMMON_WORDS, len(counts) // 20)])
+
+
+def thinned(examples: Iterable[Example], counts: Counter[str]) -> Iterator[Example]:
+    """Keep a question the less often the commoner its answer is, as a hash of its id decides.
+
+    LAMBADA keeps only the passages whose last word a language model cannot guess, so its answers are rare words.
+    """
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))[: min(_RARE_FROM, len(counts) // 20)]
+    shares = {word: (rank / len(ranked)) ** 1.5 for rank, word in enumerate(ranked)}
+    for example in examples:
+        if xxhash.xxh32_intdigest(example.id.encode()) < 2**32 * shares.get(words(example.answers[0].text)[0], 1):
+            yield example
 
 
 class Endings:

@@ -31,12 +31,17 @@ class CandidateTask(BlankTask[Inputs]):
     Attributes:
         answers: Answers that are not single words of their passages, such as "yes" or "New York". Training fills
             this in with those that recur.
+        continued: Whether the passage runs on into the question, as a story does into its last sentence.
     """
 
     reach = "Its answers are words of the passage, or candidates. Give the questions candidates"
 
-    def __init__(self, answers: Sequence[str] = ()) -> None:
-        self.answers = list(answers)
+    def __init__(self, answers: Sequence[str] = (), continued: bool = False) -> None:
+        self.answers, self.continued = list(answers), continued
+
+    def texts(self, passage: list[str], question: list[str]) -> dict[str, list[str]]:
+        """Name a passage and a `framed` question as readers get them."""
+        return {"passage": passage + question[1:-1] * self.continued, "question": question}
 
     def learn(self, train: Table) -> dict[str, Any]:
         missed = Counter(e.answers[0].text for e in train.untrainable() if e.answers and not e.candidates)

@@ -54,7 +54,7 @@ class ChoiceTask(CandidateTask[ChoiceBatch]):
     def featurize(self, example: Example) -> Features:
         (question, blank), candidates = framed(example.question), list(self._candidates(example))
         right = [candidates.index(key) for a in example.answers if (key := tuple(words(a.text))) in candidates]
-        texts = {"passage": words(example.context), "question": question, "candidates": list(chain(*candidates))}
+        texts = self.texts(words(example.context), question) | {"candidates": list(chain(*candidates))}
         arrays = {"blank": [blank], "sizes": list(map(len, candidates)), "answer": right[:1] or [0]}
         return Features(texts, arrays, trainable=bool(right))
 

@@ -43,8 +43,8 @@ class ClozeTask(CandidateTask[ClozeBatch]):
 
     points = True
 
-    def __init__(self, answers: Sequence[str] = (), stop_words: bool = True) -> None:
-        super().__init__(answers)
+    def __init__(self, answers: Sequence[str] = (), stop_words: bool = True, continued: bool = False) -> None:
+        super().__init__(answers, continued)
         self.stop_words = stop_words
 
     def _phrases(self, example: Example) -> tuple[str, ...]:
@@ -62,8 +62,9 @@ class ClozeTask(CandidateTask[ClozeBatch]):
 
         right = (numbers.get(" ".join(words(answer.text))) for answer in example.answers)
         answer = next((number for number in right if number and number in mentions), 0)
-        arrays = {"blank": [blank], "mentions": mentions, "answer": [answer]}
-        return Features({"passage": passage, "question": question}, arrays, trainable=answer > 0)
+        texts = self.texts(passage, question)
+        mentions += [0] * (len(texts["passage"]) - len(passage))
+        return Features(texts, {"blank": [blank], "mentions": mentions, "answer": [answer]}, trainable=answer > 0)
 
     def collate(self, rows: Rows) -> ClozeBatch:
         passage, question = rows.text("passage"), rows.text("question")

@@ -46,11 +46,11 @@ class Lambada(PublishedSource):
     """The original, tokenised and lower-cased LAMBADA.
 
     Attributes:
-        rule: How training questions are cut; see `cutting.cut`.
+        rule: How training questions are cut; see `cutting.cut`. `rare_ends` is `clause_ends`, `thinned`.
         subset: `control` makes the test split the control set: passages drawn at random, not chosen to be hard.
     """
 
-    rule: cutting.Rule = "clause_ends"
+    rule: Literal[cutting.Rule, "rare_ends"] = "clause_ends"
     subset: Literal["control"] | None = None
 
     folder = "lambada"
@@ -106,8 +106,11 @@ class Lambada(PublishedSource):
                 held_out += (row.text("text") for row in self.rows(split))
         endings = cutting.Endings(held_out)
         novels = track(self.rows("train"), "Counting the novels' words")
-        common = cutting.commonest(count_words(row.text("text") for row in novels))
+        counts = count_words(row.text("text") for row in novels)
+        questions = self._cut(endings, cutting.commonest(counts), tally)
+        yield from cutting.thinned(questions, counts) if self.rule == "rare_ends" else questions
 
+    def _cut(self, endings: cutting.Endings, common: set[str], tally: Counter[str]) -> Iterator[Example]:
         seen = set()
         for row in track(self.rows("train"), "Cutting questions from novels"):
             tally["novels"] += 1
@@ -119,7 +122,7 @@ class Lambada(PublishedSource):
                 tally["novels dropped for holding an evaluation passage"] += 1
             else:
                 seen.add(name)
-                yield from cutting.cut(novel, name, self.rule, common)
+                yield from cutting.cut(novel, name, "chu" if self.rule == "chu" else "clause_ends", common)
 
 
 @dataclass

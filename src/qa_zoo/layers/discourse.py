@@ -1,0 +1,72 @@
+"""Where a token stands in its story: how far back, in whose turn of a dialogue, and how its word recurs.
+
+The features are our own, in the spirit of Hoang et al. 2018, but need no tagger.
+"""
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from qa_zoo.data.batches import Text
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.layers.features import in_question
+
+_OPENS, _CLOSES, _STOPS, _SAYS = range(1, 5)
+_KINDS = {
+    _OPENS: "``",
+    _CLOSES: "''",
+    _STOPS: ". ? !",
+    _SAYS: "said says asked asks replied replies whispered whispers answered muttered murmured shouted called told "
+    "added snapped yelled cried continued exclaimed demanded explained",
+}
+_LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)
+
+
+class DiscourseFeatures(nn.Module):
+    """One-hot features of each token.
+
+    Of the token: whether it is quoted, and the quotations, sentences and tokens that follow it. Of its word: the
+    mentions, whether this is the last, and whether any is in the question, beside a verb of speech, quoted, unquoted.
+    """
+
+    width = sum(_LEVELS)
+    kinds: Tensor
+    levels: Tensor
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        kinds = torch.zeros(len(vocabulary) + 1, dtype=torch.long)  # The last is for the words that it lacks.
+        for kind, words in _KINDS.items():
+            kinds[vocabulary.ids(words.split())] = kind
+        self.register_buffer("kinds", kinds, persistent=False)
+        self.register_buffer("levels", torch.tensor(_LEVELS), persistent=False)
+
+    def forward(self, passage: Text, question: Text) -> Float[Tensor, "B T F"]:
+        kinds, words, real = self.kinds[passage.words], passage.identities, passage.mask
+        positions = torch.arange(words.shape[1], device=words.device).expand_as(words)
+
+        def following(flags: Bool[Tensor, "B T"]) -> Int[Tensor, "B T"]:
+            return flags.sum(1, keepdim=True) - flags.cumsum(1)
+
+        def by_word(values: Tensor, reduce: str = "amax") -> Int[Tensor, "B T"]:
+            return pad(torch.zeros_like(words), (0, 1)).scatter_reduce(1, words, values.long(), reduce).gather(1, words)
+
+        is_mark, says = (kinds == _OPENS) | (kinds == _CLOSES), kinds == _SAYS
+        latest = torch.where(is_mark, positions, -1).cummax(1).values
+        begins_quoted = kinds.gather(1, is_mark.long().argmax(1, keepdim=True)) == _CLOSES
+        quoted = torch.where(latest < 0, begins_quoted, kinds.gather(1, latest.clamp(min=0)) == _OPENS)
+        features = [
+            quoted,
+            following(kinds == _OPENS),
+            following(kinds == _STOPS),
+            (following(real) + 1).log2(),
+            by_word(real, "sum") - 1,
+            by_word(positions) == positions,
+            in_question(passage, question),
+            by_word(pad(says, (1, 0))[:, :-1] | pad(says, (0, 1))[:, 1:]),
+            by_word(quoted) + 2 * by_word(~quoted),
+        ]
+        chosen = torch.stack([feature.long() for feature in features], 2).clamp(min=0).minimum(self.levels - 1)
+        hot = torch.zeros(*words.shape, self.width, device=words.device)
+        return hot.scatter_(2, chosen + self.levels.cumsum(0) - self.levels, 0.5)
