@@ -1,5 +1,6 @@
 """English edges out of the release's dump, the hub's rows, and files of triples."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -25,6 +26,7 @@ _RELATIONS = frozenset(
     partof receivesaction relatedto similarto symbolof synonym usedfor""".split()  # noqa: SIM905
 )
 _ENGLISH, _ELSEWHERE = "/c/en/", ("/c/", "http://", "https://")
+_ASSERTION = "/a/["
 _OPENING_LINES = 1000
 
 
@@ -38,7 +40,7 @@ class HasEdges(Protocol):
 
 def relation_name(given: str) -> str:
     """Spell `/r/IsA`, `IsA` and `is_a` alike."""
-    return tables.normal(given.strip("/ ").rpartition("/")[2]).replace("_", "")
+    return tables.normal(unicodedata.normalize("NFKC", given).strip("/ ").rpartition("/")[2]).replace("_", "")
 
 
 def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
@@ -47,10 +49,15 @@ def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
         return of_rows(records(member), tally)
     opening = [line for _, line in islice(member.lines(), _OPENING_LINES)]
     member.stream.seek(0)
-    if opening and opening[0].startswith("/a/"):
+    if opening and opening[0].startswith(_ASSERTION) and "\t/r/" in opening[0]:
         return _english(_assertions(member), tally)
     if (table := tables.read(member, lambda cells: len(_columns(cells)) == len(_COLUMNS))) is not None:
         return of_rows(table, tally)
+    if any(_ASSERTION in line for line in opening):
+        raise InputError(
+            f"{member.label} is ConceptNet's dump, but saved with a title, quotes, other separators or other columns. "
+            "Give it as it was downloaded."
+        )
     return _english(_triples(member, opening), tally)
 
 

@@ -118,12 +118,21 @@ class Files(Source):
 
     def _reading(self, *, labelled: bool) -> Columns:
         """Settle by the first row whether rows are pairs. The hub's are never taken for such unasked."""
-        columns = Columns(self.columns, self.usual_columns, self.first_number, pairs=True)
-        if self.pairs is None and self._files:
-            with suppress(InputError):  # Reading the rows as questions will say what is wrong.
-                first = next(formats.read(next(iter(self._files.values())), columns, by_line=True))
-                return replace(columns, pairs=columns.is_pair(first, labelled=labelled))
-        return replace(columns, pairs=bool(self.pairs))
+        asking = Columns(self.columns, self.usual_columns, self.first_number)
+        pairing = replace(asking, pairs=True)
+        if self.pairs is not None or self._hub:
+            return pairing if self.pairs else asking
+        selection = next(iter(self._files.values()))
+        try:
+            first = next(formats.read(selection, pairing, by_line=True))
+        except InputError:
+            with suppress(InputError):  # A line such as `Source,Wikipedia` may stand above a table of questions.
+                next(formats.read(selection, asking, by_line=True))
+                return asking
+            raise
+        with suppress(InputError):  # Reading the rows as questions will say what is wrong.
+            return pairing if pairing.is_pair(first, labelled=labelled) else asking
+        return asking
 
     def _given(self, split: str) -> bool:
         if self._hub is None:

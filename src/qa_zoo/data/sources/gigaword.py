@@ -80,5 +80,4 @@ class Duc(ParallelSource):
 
     @property
     def _place(self) -> str:
-        is_flat = self._local is not None and self._local.is_dir() and any(self._local.glob("input.txt*"))
-        return "" if is_flat else f"DUC{self.subset}/"
+        return self.within(f"DUC{self.subset}", "input.txt*")

@@ -57,6 +57,10 @@ class PublishedSource(Source):
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         """Put the release's files for a split into the hub's columns."""
 
+    def within(self, folder: str, marker: str) -> str:
+        """Give the prefix for a folder that the release has among look-alikes, unless the path is that very folder."""
+        return "" if self._local is not None and any(self._local.glob(marker)) else f"{folder}/"
+
     def companions(self, split: str) -> tuple[str, ...]:
         """Name, as `release` does, the other files that `parse` opens with `companion`."""
         return ()

@@ -49,7 +49,9 @@ class Snli(PublishedSource):
         for row in (row for origin in self._pooled(split) for row in self.rows(origin)):
             premise, hypothesis, label = next((names for names in _COLUMNS if names[0] in row.values), _COLUMNS[1])
             text = row.text(premise)
-            if (given := str(row.values.get(label)).lower()) in _ENTAILED:
+            if (given := str(row.values.get(label)).strip().lower()) in _ENTAILED:
+                if not (text.strip() and row.text(hypothesis).strip()):
+                    raise InputError(f"{row.label}: the {premise} or the {hypothesis} is empty. Fill it in.")
                 premises.setdefault(key := " ".join(words(text)), text)
                 entailed[key].append(Answer(row.text(hypothesis)))
             elif given in _OTHERS:

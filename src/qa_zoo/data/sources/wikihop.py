@@ -39,7 +39,7 @@ class WikiHop(PublishedSource):
         return {"examples": _SIZES[split]}
 
     def release(self, split: str) -> str | None:
-        return _FILES.get(split)
+        return self.within("wikihop", "*.json*") + _FILES[split] if split in _FILES else None  # MedHop lies beside it.
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         return rows.json_records(next(members))
@@ -50,9 +50,9 @@ class WikiHop(PublishedSource):
             if any(candidate.startswith(_MASK) for candidate in candidates):
                 tally["masked questions were left out"] += 1
                 continue
-            if not (candidates and documents):
-                raise InputError(f"{row.label} has no candidates or no supports. Add them.")
             question = row.text("question" if "question" in row.values else "query").replace("_", " ")
+            if not (question.strip() and candidates and documents):
+                raise InputError(f"{row.label}: the query, the candidates or the supports are empty. Fill them in.")
             passages = tuple(map(Passage, _nearest_first(documents, question)))
             answers = (Answer(row.text("answer")),) if "answer" in row.values else ()
             yield Example(row.text("id"), question, passages, answers, tuple(candidates))
