@@ -4,12 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import console
 
 _UNLIMITED = 4096  # For a model that states no limit on its input.
+_LARGE = 1 << 16
+
+
+class _Linear(nn.Linear):
+    """Gives float32 inference on a CPU to oneDNN, which on AMD processors is twice as fast as MKL."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or not input.is_cpu or torch.is_autocast_enabled("cpu") or input.numel() < _LARGE:
+            return super().forward(input)
+        return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
 
 
 class Pretrained(nn.Module):
@@ -46,6 +56,9 @@ class Pretrained(nn.Module):
             raise InputError(
                 f"Cannot load the pretrained model {name}: {reason}. Give a hub id or a folder."
             ) from error
+        for module in model.modules() if torch.backends.mkldnn.is_available() else ():
+            if type(module) is nn.Linear:
+                module.__class__ = _Linear
         self._held = (model.train(not frozen).requires_grad_(not frozen),)
         self.trained = None if frozen else model
         positions = getattr(model.config, "max_position_embeddings", None) or _UNLIMITED

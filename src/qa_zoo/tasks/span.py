@@ -48,7 +48,7 @@ class ExtractiveTask(Task[Inputs]):
         self.max_length, self.abstains = max_length, abstains
 
     def learn(self, train: Table) -> dict[str, Any]:
-        return {"abstains": True} if not self.abstains and 0 < train.tally["labelled"] < len(train) else {}
+        return {"abstains": True} if not self.abstains and 0 < train.tally.get("labelled", 0) < len(train) else {}
 
     def pose(self, example: Example) -> Example:
         return checked(example)
