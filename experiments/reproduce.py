@@ -1,52 +1,29 @@
 """Run the recipes behind `docs/results.md`: `python -m experiments.reproduce RECIPE`.
 
 Each row is one ordinary run. Finished rows are not run again and stopped ones resume, so the command can be repeated.
+In a row's overrides, RUNS stands for the folder that holds the recipe's other rows.
 """
 
 import argparse
+import importlib
 import json
+import pkgutil
+import time
 from pathlib import Path
 from typing import Any
 
 import torch
 
 import qa_zoo
+from experiments import recipes, tables
 from experiments.machine import describe_machine
+from qa_zoo import cli
 from qa_zoo.runs.folder import Run
 
-_HEADLINE = "model=gated_attention data=lambada"
-_SHORT = "data=lambada embedding=glove trainer.max_steps=1000"
-_READERS = {
-    "stanford": "model=stanford model.output=table",
-    "stanford-modified": "model=stanford model.output=embedding",
-    "attention-sum": "model=attention_sum",
-    "gated-attention": "model=gated_attention",
-}
-_NOT_IN_THE_STORY = {6, 7, 8, 9, 10, 15, 17, 18, 19, 20}
-
-RECIPES = {
-    "lambada": {
-        "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00",
-        "glove": f"{_HEADLINE} embedding=glove",
-        "learned": _HEADLINE,
-    },
-    "lambada_readers": {
-        **{
-            rule: f"model=heuristic data=lambada model.rule={rule}"
-            for rule in ("random", "first", "last", "most_frequent")
-        },
-        **{
-            name + suffix: f"{reader} model.features={features} {_SHORT}"
-            for name, reader in _READERS.items()
-            for suffix, features in (("", "false"), ("-features", "true"))
-        },
-        "distilgpt2": "model=language_model data=lambada",
-    },
-    "babi": {
-        f"task-{task}": f"model={'stanford' if task in _NOT_IN_THE_STORY else 'gated_attention'} model.hidden=64 "
-        f"data=babi data.task={task}"
-        for task in range(1, 21)
-    },
+RECIPES: dict[str, dict[str, str]] = {
+    name: rows
+    for module in pkgutil.iter_modules(recipes.__path__)
+    for name, rows in importlib.import_module(f"{recipes.__name__}.{module.name}").RECIPES.items()
 }
 
 
@@ -54,10 +31,17 @@ def carry_out(overrides: str, folder: Path) -> dict[str, Any]:
     """Bring one run to its end, and describe it."""
     run = Run(folder)
     if run.status()["state"] != "finished":
-        qa_zoo.train(*overrides.split(), f"{'resume' if (folder / 'config.yaml').exists() else 'run_dir'}={folder}")
-        run.record(machine=f"{describe_machine()}; {torch.get_num_threads()} thread(s)")
-    status = run.status()
-    return {"overrides": overrides, **run.metrics(), "notes": status["notes"], "machine": status.get("machine")}
+        given, started = overrides.replace("RUNS", str(folder.parent)).split(), time.process_time()
+        if given[0] == "pipeline":
+            cli.main([*given, "--output", str(folder)])
+        else:
+            qa_zoo.train(
+                *([f"resume={folder}"] if (folder / "config.yaml").exists() else [*given, f"run_dir={folder}"])
+            )
+        machine = f"{describe_machine()}; {torch.get_num_threads()} thread(s)"
+        run.record(machine=machine, cpu_seconds=round(time.process_time() - started))
+    facts = {key: run.status().get(key) for key in ("title", "metric", "notes", "machine", "cpu_seconds")}
+    return {"overrides": overrides, **run.metrics(), **facts}
 
 
 def main() -> None:
@@ -72,10 +56,7 @@ def main() -> None:
     results = {name: carry_out(overrides, arguments.runs / arguments.recipe / name) for name, overrides in rows}
     arguments.results.mkdir(parents=True, exist_ok=True)
     (arguments.results / f"{arguments.recipe}.json").write_text(json.dumps(results, indent=1) + "\n")
-    print(f"{'':28}{'validation':>11}{'test':>8}{'minutes':>9}")
-    for name, result in results.items():
-        validation, test = (result[split]["accuracy"] for split in ("validation", "test"))
-        print(f"{name:28}{validation:11.1f}{test:8.1f}{result['train']['seconds'] / 60:9.1f}")
+    print(tables.table(results))
 
 
 if __name__ == "__main__":

@@ -9,28 +9,23 @@ pays for loading, weight averaging and dropout on the embeddings. Run it on a qu
 import argparse
 import json
 import logging
-import random
 import warnings
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
 
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
-from experiments.machine import describe_machine
+from experiments.generated import WORDS, RandomText
+from experiments.machine import ON_GPU, describe_machine, now
 from qa_zoo.config.groups import compose
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import local_copy
 from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.module import QaDataModule
-from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.lambada import Lambada
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.hardware import reuse_freed_memory
@@ -38,10 +33,9 @@ from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.optimization.replay import Replay
 from qa_zoo.runs.model import build_reader, build_task
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-ON_GPU = DEVICE.type == "cuda"
+DEVICE = torch.device("cuda" if ON_GPU else "cpu")
 WARM_UP, TIMED = (400, 200) if ON_GPU else (30, 20)
-WORDS, WIDTH = 50_000, 100
+WIDTH = 100
 
 
 class Shape(NamedTuple):
@@ -62,37 +56,6 @@ SHAPES = {
     "odd": Shape(7, 230, 11, 2, 75),
 }
 CPU_SHAPES = ["lambada", "cbt", "odd"]  # The baselines are very slow on the others.
-
-
-@dataclass
-class RandomText(Source):
-    """Passages of 85 to 100% of a length, and questions of 40 to 100% of theirs."""
-
-    size: int = 0
-    passage_tokens: int = 0
-    question_tokens: int = 0
-
-    title = "random text"
-
-    def fingerprint(self, split: str) -> object:
-        return [self.size, self.passage_tokens, self.question_tokens]
-
-    def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        chance = random.Random(split)
-
-        def text(longest: int, fill: float) -> list[str]:
-            return [f"w{chance.randrange(WORDS)}" for _ in range(chance.randint(int(longest * fill), longest))]
-
-        for number in range(self.size):
-            passage, question = text(self.passage_tokens, 0.85), text(self.question_tokens - 3, 0.4)
-            yield Example(str(number), " ".join(question), (Passage(" ".join(passage)),), (Answer(passage[3]),))
-
-
-def now() -> float:
-    """Read the clock once the device has caught up."""
-    if ON_GPU:
-        torch.cuda.synchronize()
-    return perf_counter()
 
 
 class Stopwatch(Callback):
@@ -144,7 +107,9 @@ def time_plain(shape: Shape, batches: list[Any], encode: Encode, dtype: torch.dt
 def measure(name: str, shape: Shape) -> dict[str, Any]:
     """Time the four contenders."""
     sizes = [f"model.hops={shape.hops}", f"model.hidden={shape.hidden}", f"embedding.width={WIDTH}"]
-    config = compose(["model=gated_attention", "model.features=false", "model.dropout=0.2", *sizes])
+    config = compose(
+        ["model=gated_attention", "model.features=false", "task.continued=false", "model.dropout=0.2", *sizes]
+    )
     real = name.startswith("lambada") and local_copy("lambada", None)
     lengths = {"passage_tokens": shape.passage_tokens, "question_tokens": shape.question_tokens}
     source = Lambada() if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)

@@ -12,4 +12,4 @@ optimizer:
   lr_decay: 1.0
 
 trainer:
-  max_epochs: 10
+  max_epochs: 6

@@ -25,4 +25,4 @@ optimizer:
   lr_decay_after: 3
 
 trainer:
-  max_epochs: 6
+  max_epochs: 4

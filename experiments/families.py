@@ -1,0 +1,155 @@
+"""Time every reader's whole training step, and its evaluation, against the same reader on stock layers.
+
+    python -m experiments.families [CASE...] [--output FILE]
+
+Every contender takes the same batch through the Trainer. Ours also pays for collating it. *Stock* is `backend=stock`,
+and the *bound* is that with GRUs that do not skip padding; each gets the faster of float32 and bfloat16. A CASE is
+the start of some cases' names. Run it on a quiet machine.
+"""
+
+import argparse
+import json
+import logging
+import statistics
+import warnings
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import pairwise, repeat
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, Trainer
+
+from experiments.generated import WORDS, RandomText
+from experiments.machine import ON_GPU, describe_machine, now
+from qa_zoo.config.groups import compose
+from qa_zoo.data.batches import Batches, Part
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.layers.backend import set_backend
+from qa_zoo.layers.hardware import reuse_freed_memory
+from qa_zoo.layers.recurrence import BiGRU, bidirectional
+from qa_zoo.optimization.recipe import Recipe
+from qa_zoo.runs.model import build_reader, build_task
+
+SECONDS = 1.0  # A contender takes steps for this long, after one that is not timed.
+
+
+class Case(NamedTuple):
+    """A reader, and a batch of random text for it; without that, a batch of the data set that its overrides name."""
+
+    overrides: str
+    text: RandomText | None = None
+
+
+_SQUAD, _HOTPOT = RandomText(64, 160, 16, 4), RandomText(8, 650, 24, 3, passages=5)
+_STORY = RandomText(24, 650, 16, 8)
+CASES = {
+    "attention_sum": Case("model=attention_sum", RandomText(64, 96, 24)),
+    "gated_attention": Case("model=gated_attention", RandomText(64, 96, 24)),
+    "stanford": Case("model=stanford", RandomText(64, 96, 24)),
+    "dynamic_chunk": Case("model=dynamic_chunk", _SQUAD),
+    "dynamic_chunk_v2": Case("model=dynamic_chunk_v2", _SQUAD),
+    "dynamic_chunk, 75 units": Case("model=dynamic_chunk model.hidden=75", replace(_SQUAD, size=23)),
+    "dynamic_chunk, batch 1": Case("model=dynamic_chunk", replace(_SQUAD, size=1)),
+    "dynamic_chunk, uneven": Case("model=dynamic_chunk", replace(_SQUAD, size=32, passage_tokens=400, fill=0.02)),
+    "dynamic_chunk, long": Case("model=dynamic_chunk", replace(_SQUAD, size=4, passage_tokens=1600)),
+    "joint_reader_ranker": Case("model=joint_reader_ranker", RandomText(32, 700, 16, 3, passages=5)),
+    "hotpot_baseline": Case("model=hotpot_baseline", RandomText(24, 1300, 24, 3, passages=10)),
+    **{
+        f"hotpot_{name}": Case(f"model=hotpot_{name}", _HOTPOT)
+        for name in ("bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "sp_cnn")
+    },
+}
+
+
+class Stopwatch(Callback):
+    """Notes when each step ends, and stops training once enough have been timed."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self.untimed = 3 if ON_GPU else 1  # A GPU's second step records its graph.
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step >= self.untimed:
+            self.times.append(now())
+            trainer.should_stop = self.times[-1] - self.times[0] > SECONDS
+
+
+def _unmasked(layer: torch.nn.RNNBase, inputs: torch.Tensor, *_: Any) -> tuple[torch.Tensor, None]:
+    return layer(inputs)[0], None
+
+
+def measure(name: str, case: Case) -> dict[str, Any]:
+    """Give each contender's milliseconds."""
+    config = compose([*case.overrides.split(), f"embedding.vocabulary_size={WORDS}"])
+    corpus = Corpus(case.text) if case.text else Corpus.from_config(config["data"])
+    config["task"] |= build_task(config).learn(corpus.table("train", build_task(config)))
+    table = corpus.table("train", task := build_task(config))
+    usual = compose(case.overrides.split())["embedding"]["vocabulary_size"] if case.text else 0
+    words = dict.fromkeys([*table.ranked_words(), *(f"w{number}" for number in range(WORDS))])
+    vocabulary = Vocabulary().extended(list(words), usual or len(table.lexicon) - 1)
+    reader = build_reader(config, vocabulary)
+    batches = Batches(table, task, reader.indexing)
+    parts = [Part(np.arange(case.text.size if case.text else config["data"]["batch_size"]), seed=0)]
+    step = batches[parts]
+
+    def training(backend: Any, precision: str, *, bound: bool = False) -> float:
+        torch.manual_seed(0)
+        reader, watch = build_reader(config, vocabulary), Stopwatch()
+        reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
+        set_backend(reader, backend)
+        quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
+        with patch.object(bidirectional, "packed", _unmasked) if bound else nullcontext():
+            Trainer(devices=1, max_epochs=1, limit_val_batches=0, callbacks=[watch], **quiet).fit(reader, repeat(step))
+        return statistics.median(after - before for before, after in pairwise(watch.times))
+
+    def once(work: Any) -> float:
+        work()
+        start = now()
+        work()
+        return now() - start
+
+    loading = min(once(lambda: batches[parts]) for _ in range(3))
+    times = {"loading": loading, "ours": training("tuned", "auto"), "ours_float32": training("tuned", "32-true")}
+    times |= {key: times[key] + loading for key in ("ours", "ours_float32")}
+    has_gru = any(isinstance(module, BiGRU) for module in reader.modules())
+    for contender in ("stock", "bound") if has_gru else ("stock",):
+        each = [training("stock", precision, bound=contender == "bound") for precision in ("32-true", "bf16-mixed")]
+        times |= {contender: min(each), f"{contender}_float32": each[0]}
+    with torch.inference_mode():
+        for contender, backend in (("ours", "tuned"), ("stock", "stock")):
+            set_backend(reader.eval().to("cuda" if ON_GPU else "cpu"), backend)
+            times[f"{contender}_answering"] = once(lambda: reader.answer(step))
+    shape = f"{len(parts[0].rows)} × {table.lengths[parts[0].rows].max():,}"
+    return {"case": name, "shape": shape, **{key: round(1e3 * value, 2) for key, value in times.items()}}
+
+
+def main() -> None:
+    """Print a row for each case."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", default=[""])
+    parser.add_argument("--output", type=Path, help="a JSON file in which to add or replace these cases' figures")
+    arguments = parser.parse_args()
+    logging.disable(logging.INFO)
+    warnings.simplefilter("ignore")
+    reuse_freed_memory()
+
+    print(describe_machine())
+    print(f"{'':42}{'ms':>8}{'vs stock':>10}{'vs bound':>10}{'float32':>9}{'answering':>11}{'loading':>9}")
+    stored = json.loads(arguments.output.read_text()) if arguments.output and arguments.output.exists() else {}
+    for name in (name for name in CASES if name.startswith(tuple(arguments.cases))):
+        row = stored[name] = measure(name, CASES[name]) | {"machine": describe_machine()}
+        ratios = [row[other] / row["ours"] if other in row else np.nan for other in ("stock", "bound")]
+        ratios += [row[f"stock_{kind}"] / row[f"ours_{kind}"] for kind in ("float32", "answering")]
+        figures = "".join(f"{ratio:9.1f}x" for ratio in ratios)
+        print(f"{name:30}{row['shape']:>12}{row['ours']:8.1f}{figures}{row['loading'] / row['ours']:9.1%}", flush=True)
+        if arguments.output:
+            arguments.output.write_text(json.dumps(stored, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""LAMBADA and bAbI."""
+
+_HEADLINE = "model=gated_attention data=lambada"
+_SHORT = "data=lambada data.rule=clause_ends embedding=glove optimizer.lr=0.003 trainer.max_steps=1000"
+_AS_PUBLISHED = "model=gated_attention task.continued=false"
+_READERS = {
+    "stanford": "model=stanford model.output=table",
+    "stanford-modified": "model=stanford model.output=embedding",
+    "attention-sum": "model=attention_sum",
+    "gated-attention": _AS_PUBLISHED,
+}
+_RULES = ("random", "first", "last", "most_frequent")
+_NOT_IN_THE_STORY = {6, 7, 8, 9, 10, 15, 17, 18, 19, 20}
+
+RECIPES = {
+    "lambada": {
+        "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00",
+        "glove": f"{_HEADLINE} embedding=glove",
+        "plain": f"{_AS_PUBLISHED} data=lambada data.rule=clause_ends optimizer.lr=0.003 embedding=glove",
+        "plain-learned": f"{_AS_PUBLISHED} data=lambada data.rule=clause_ends optimizer.lr=0.003",
+    },
+    "lambada_readers": {
+        **{rule: f"model=heuristic data=lambada model.rule={rule}" for rule in _RULES},
+        **{
+            name + suffix: f"{reader} model.features={features} {_SHORT}"
+            for name, reader in _READERS.items()
+            for suffix, features in (("", "false"), ("-features", "true"))
+        },
+        "distilgpt2": "model=language_model data=lambada",
+    },
+    "babi": {
+        f"task-{task}": f"{'model=stanford' if task in _NOT_IN_THE_STORY else _AS_PUBLISHED} model.hidden=64 "
+        f"data=babi data.task={task}"
+        for task in range(1, 21)
+    },
+}
