@@ -38,7 +38,7 @@ class Index:
 
     def __init__(self, indexing: Indexing, lexicon: Sequence[str]) -> None:
         self.views = {name: view(lexicon) for name, view in indexing.views.items()}
-        self._indexing = indexing
+        self.vocabulary, self._indexing = indexing.vocabulary, indexing
         self._ids = indexing.vocabulary.ids(lexicon)
         self._is_entity = np.array([word.startswith(ENTITY) for word in lexicon])
 
@@ -48,7 +48,7 @@ class Index:
         Unseen words and anonymised names mean nothing outside their example, so they are numbered as they appear.
         `seed` is a training step's, and `None` in evaluation.
         """
-        ids, names = self._ids[distinct], self._indexing.vocabulary.entities
+        ids, names = self._ids[distinct], self.vocabulary.entities
         if seed is not None:
             chance = np.random.default_rng(seed)
             dropped = chance.random(_COMMON)[ids % _COMMON] < self._indexing.word_dropout

@@ -13,6 +13,7 @@ PADDING, BEGIN, END = "<padding>", "<begin>", "<end>"  # The tokeniser can produ
 ENTITY = "@entity"  # What CNN/Daily Mail's anonymised names start with.
 UNKNOWN_SLOTS = 32
 _RESERVED = (PADDING, *(f"<unknown {slot}>" for slot in range(UNKNOWN_SLOTS)), BEGIN, END, BLANK)
+UNKNOWN_ID, BEGIN_ID, END_ID = 1, _RESERVED.index(BEGIN), _RESERVED.index(END)
 
 
 class Vocabulary:
