@@ -12,7 +12,8 @@ from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import find_model, with_stored_pretrained
 
 _TEXT = re.compile(
-    r"run_dir|resume|init_from|\w+\.path|data\.(train|validation|test|hub|revision|columns\.\w+)"
+    r"run_dir|resume|init_from|\w+\.path|warm_start\.\w+"
+    r"|(data|auxiliary\.\w+)\.(path|train|validation|test|conceptnet|squad|hub|revision|columns\.\w+)"
     r"|embedding\.name|model\.pretrained"
     r"|logger\.(project|entity|group)|hydra\.(sweep\.dir|sweeper\.storage)"
 )

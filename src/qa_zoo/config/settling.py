@@ -1,17 +1,21 @@
 """The config that a run stores: a new one's, or an old one's with the changes that resuming allows."""
 
 import importlib
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from qa_zoo.config.groups import GROUPS, Config, compose
+from qa_zoo.config.groups import GROUPS, Config, choices, compose, option
 from qa_zoo.config.overrides import parse
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
 
-PATHS = ("init_from", "data.path", "data.train", "data.validation", "data.test", "embedding.path")
+_PATHS = re.compile(
+    r"init_from|warm_start\.\w+|embedding\.path|(data|auxiliary\.\w+)\.(path|train|validation|test|conceptnet|squad)"
+)
+_BEGINNINGS = ("init_from", "warm_start.")
 LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
 MACHINE = tuple(
     f"trainer.{key}"
@@ -23,9 +27,8 @@ _STANDS_FOR = {
     "experiment": ("recipe",),
 }
 _SHAPING = ("width", "characters", "pretrained", "entities")
-_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"} | {
-    "usual_model"
-}
+_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"}
+_KEYS |= {"usual_model", "auxiliary", "warm_start"}
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -35,6 +38,11 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def is_path(key: str) -> bool:
+    """Tell whether a setting names a file or folder, which may differ from machine to machine."""
+    return bool(_PATHS.fullmatch(key))
 
 
 def _assign(config: Config, key: str, value: Any) -> None:
@@ -55,7 +63,7 @@ def _names_group(override: str) -> bool:
 def _anchor_paths(config: Config) -> None:
     """Make paths absolute, so that the run can be resumed and evaluated from any folder."""
     for key, value in list(flatten(config)):
-        if key in PATHS and value is not None:
+        if is_path(key) and value is not None:
             _assign(config, key, _absolute(value))
 
 
@@ -79,6 +87,12 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
     if unknown := config.keys() - _KEYS:
         raise InputError(f"There is no option {', '.join(sorted(unknown))}.")
     del config["resume"], config["usual_model"]
+    for skill, node in config.get("auxiliary", {}).items():
+        if (name := node.get("name")) not in choices("data"):
+            raise InputError(
+                f"auxiliary.{skill}.name={name} is no data set. Choose from: {', '.join(choices('data'))}."
+            )
+        config["auxiliary"][skill] = option("data", name)["data"] | node
     _anchor_paths(config)
     if config["init_from"]:
         stored = with_stored_pretrained(find_model(Path(config["init_from"])))
@@ -120,9 +134,9 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     changes |= {key: override.value() for key, override in given.items() if key not in GROUPS}
 
     for key, value in changes.items():
-        if key in (*LIMITS, *MACHINE, *PATHS) and key in stored and key != "init_from":
+        if (key in (*LIMITS, *MACHINE) or is_path(key)) and key in stored and not key.startswith(_BEGINNINGS):
             _assign(config, key, value)
-        elif key not in stored or stored[key] != (_absolute(value) if key in PATHS and value else value):
+        elif key not in stored or stored[key] != (_absolute(value) if is_path(key) and value else value):
             raise InputError(
                 f"resume= cannot change {key} from {stored.get(key)} to {value}: only limits, devices and paths may "
                 f"change. To go on from these weights with other settings, use init_from={run.path}."

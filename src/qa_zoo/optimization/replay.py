@@ -24,11 +24,12 @@ class Replay:
     second is recorded, which executes nothing, and then replayed. So every call takes effect exactly once, and no
     warm-up has to be undone.
 
-    The function must never wait for the device, and whatever else it reads or writes must stay at its address.
+    The function must never wait for the device, and whatever else it reads or writes must stay at its address. If
+    what it does depends on more than its arguments' shapes, `variant` must say on what.
     """
 
-    def __init__(self, function: Callable[..., Tensor]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Tensor], variant: Callable[[], Hashable] = lambda: None) -> None:
+        self.function, self.variant = function, variant
         self._recordings: dict[Hashable, _Recording | None] = {}
         self._room = _MOST_GRAPHS
         self._stream = torch.cuda.Stream()
@@ -36,7 +37,7 @@ class Replay:
 
     def __call__(self, *arguments: Any) -> Tensor:
         tensors = _tensors(arguments)
-        shapes = tuple(tensor.shape for tensor in tensors)
+        shapes = (self.variant(), *(tensor.shape for tensor in tensors))
         if shapes not in self._recordings:
             self._recordings[shapes] = None
             return self._rehearse(arguments)

@@ -1,7 +1,8 @@
 """From gradients to new weights: clipping, the optimiser's rule and weight averaging."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -18,6 +19,8 @@ class Update(torch.optim.Optimizer):
         replay: Whether graphs write the gradients, which must then keep their addresses.
         replayed: Whether the update is a graph too, which the optimiser's class must allow.
         gradient_norm: The last step's, before clipping.
+        stage: The kind of step that is under way. Weights that its loss does not reach get no gradient, not even a
+            zero, so the optimiser leaves them and their state alone.
     """
 
     def __init__(self, parameters: Iterable[nn.Parameter], recipe: Recipe, *, replay: bool = False) -> None:
@@ -33,11 +36,23 @@ class Update(torch.optim.Optimizer):
         if self.replayed:
             settings |= {"lr": torch.tensor(recipe.lr, device=device), "capturable": True}
         self.rule = recipe.rule(self.weights, **settings | recipe.rule_options)
-        self._apply: Callable[[], Tensor] = Replay(self._descend) if self.replayed else self._descend
+        self._apply: Callable[[], Tensor] = (
+            Replay(self._descend, lambda: self.stage) if self.replayed else self._descend
+        )
 
         self.average = [weight.detach().clone() for weight in self.weights] if recipe.averaging else []
         self.steps = 0
         self.gradient_norm = torch.zeros(())
+        self.stage: Hashable = None
+        self._gradients: dict[Hashable, list[Tensor | None]] = {}
+
+    def enter(self, stage: Hashable) -> None:
+        """Begin a step. Graphs keep their gradients between steps, so each stage has its own."""
+        if self.replay and stage != self.stage:
+            self._gradients[self.stage] = [weight.grad for weight in self.weights]
+            for weight, gradient in zip_longest(self.weights, self._gradients.get(stage, ())):
+                weight.grad = gradient
+        self.stage = stage
 
     def set_learning_rate(self, rate: float) -> None:
         """Set the rate of the steps to come."""

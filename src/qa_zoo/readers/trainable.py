@@ -1,7 +1,7 @@
 """What a reader does under `Trainer.fit`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import nullcontext
 from itertools import chain
 from typing import ClassVar, cast
@@ -30,13 +30,17 @@ class TrainableReader(Reader[Inputs]):
 
     Attributes:
         embeds: Whether it is built on an `Embedder`, rather than bringing vectors of its own.
+        adjustable: The settings that may be changed when a saved model is opened.
         embedder: Turns its texts into vectors.
         scorer: Judges its answers in validation, if not its task's own.
         recipe: How to train; replace it before `Trainer.fit`.
         evaluation: The result of the latest validation.
+        stage: What `stage_at` says of the step that is under way. The loss may depend on it.
+        last_phase: The number of steps before the last phase of training, whose best weights are the ones kept.
     """
 
     embeds: ClassVar[bool] = True
+    adjustable: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, embedder: Embedder | None) -> None:
         super().__init__()
@@ -46,6 +50,8 @@ class TrainableReader(Reader[Inputs]):
         self.scorer: type[Scorer] | None = None
         self.recipe = Recipe()
         self.evaluation: Evaluation | None = None
+        self.stage: Hashable = None
+        self.last_phase = 0
         self._update: Update | None = None
         self._answered: list[Answered] = []
 
@@ -56,11 +62,19 @@ class TrainableReader(Reader[Inputs]):
     def calibrate(self, batches: Iterable[Batch[Inputs]]) -> None:
         """Set thresholds, as buffers, on held-out examples. This precedes each validation if the task `holds_out`."""
 
+    def stage_at(self, step: int) -> Hashable:
+        """Name the kind of a step, from its number alone, if there are several. Each may leave some weights idle."""
+        return None
+
+    def learning_rate(self) -> float:
+        """Give the rate of the step that is under way."""
+        return self.recipe.learning_rate(self.current_epoch)
+
     def configure_optimizers(self) -> Update:
         self._compute_dtype = training_dtype(self.recipe.precision, self.device)
         self._update = Update(self.parameters(), self.recipe, replay=self._can_replay())
         self._add_gradients: Callable[[Inputs, Tensor], Tensor] = (
-            Replay(self._backpropagate) if self._update.replay else self._backpropagate
+            Replay(self._backpropagate, lambda: self.stage) if self._update.replay else self._backpropagate
         )
         return self._update
 
@@ -76,12 +90,14 @@ class TrainableReader(Reader[Inputs]):
     def training_step(self, batches: list[Batch[Inputs]]) -> dict[str, Tensor]:
         update, strategy = cast(Update, self._update), self.trainer.strategy
         self._seed_step()
+        self.stage = self.stage_at(self.global_step)
+        update.enter(self.stage)
         losses = []
         for batch in batches:
             more_follow = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
             with strategy.block_backward_sync() if more_follow else nullcontext():  # type: ignore[attr-defined]
                 losses.append(self._add_gradients(batch.inputs, batch.weight))
-        update.set_learning_rate(self.recipe.learning_rate(self.current_epoch))
+        update.set_learning_rate(self.learning_rate())
         cast(torch.optim.Optimizer, self.optimizers()).step()
         return {"loss": torch.stack(losses).sum(), "gradient_norm": update.gradient_norm}
 

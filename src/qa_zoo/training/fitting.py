@@ -12,7 +12,7 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from qa_zoo.config.groups import Config
-from qa_zoo.config.settling import PATHS, flatten
+from qa_zoo.config.settling import flatten, is_path
 from qa_zoo.data.module import QaDataModule
 from qa_zoo.errors import InputError
 from qa_zoo.readers.trainable import TrainableReader
@@ -44,9 +44,12 @@ def fit(
     meter = Meter(settings.seconds, settings.log_every_n_steps)
     best = KeepBest(run.model, interval * (settings.patience or float("inf")))
     latest = KeepLatest(run, meter, 60 * settings.checkpoint_minutes, per_epoch)
+    placement = settings.placement()
+    if placement["strategy"] == "ddp" and reader.stage_at(0) is not None:  # A stage may leave weights idle.
+        placement["strategy"] = "ddp_find_unused_parameters_true"
     with _quiet_lightning():
         trainer = Trainer(
-            **settings.placement(),
+            **placement,
             max_epochs=-1,
             max_steps=settings.steps(per_epoch),
             val_check_interval=interval,
@@ -79,7 +82,7 @@ class _SameJob(Callback):
     """Refuses ranks that were started with different settings, or that do not all find the same checkpoint."""
 
     def __init__(self, config: Config, data_digest: str) -> None:
-        settings = {key: value for key, value in flatten(config) if key not in ("run_dir", *PATHS)}
+        settings = {key: value for key, value in flatten(config) if key != "run_dir" and not is_path(key)}
         self.job = json.dumps([settings, data_digest])
 
     def setup(self, trainer: Trainer, reader: Any, stage: str) -> None:

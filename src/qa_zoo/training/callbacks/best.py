@@ -13,7 +13,8 @@ from qa_zoo.training.callbacks.meter import log
 class KeepBest(Callback):
     """Saves the weights after each validation that is no worse than any before, and stops when they cease to improve.
 
-    The best score lives in the weights' own file, so the two agree after a crash at any moment.
+    The best score lives in the weights' own file, so the two agree after a crash at any moment. A reader's last
+    phase starts the contest afresh, and patience does not run out before it.
 
     Attributes:
         best: The saved weights' `score` and `step`, and the step at which that score was `first_reached`.
@@ -29,13 +30,14 @@ class KeepBest(Callback):
         self.best = trainer.strategy.broadcast(about_weights(self.folder) if trainer.is_global_zero else {})
 
     def on_train_start(self, trainer: Trainer, reader: Any) -> None:
-        self._check_patience(trainer)
+        self._check_patience(trainer, reader)
 
     def on_validation_end(self, trainer: Trainer, reader: Any) -> None:
         evaluation, step = reader.evaluation, trainer.global_step
         log(trainer, {f"validation/{name}": value for name, value in evaluation.scores.items()})
-        gain = evaluation.main - self.best["score"] if self.best else 1
-        gain = gain if evaluation.scorer.higher_is_better else -gain
+        gain = 1.0
+        if self.best and not self.best["step"] <= reader.last_phase < step:
+            gain = (evaluation.main - self.best["score"]) * (1 if evaluation.scorer.higher_is_better else -1)
         if gain >= 0:
             self.evaluation = evaluation
             self.best = {
@@ -45,8 +47,9 @@ class KeepBest(Callback):
             }
             if trainer.is_global_zero:
                 save_weights(self.folder, reader, **self.best)
-        self._check_patience(trainer)
+        self._check_patience(trainer, reader)
 
-    def _check_patience(self, trainer: Trainer) -> None:
-        if self.best and trainer.global_step - self.best["first_reached"] >= self.patience_in_steps:
+    def _check_patience(self, trainer: Trainer, reader: Any) -> None:
+        reached = self.best.get("first_reached", 0)
+        if reached > reader.last_phase and trainer.global_step - reached >= self.patience_in_steps:
             trainer.should_stop = True

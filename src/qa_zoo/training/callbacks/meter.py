@@ -90,7 +90,7 @@ class Meter(Callback):
         self._now = perf_counter()
         self.loss = float(losses.mean())
         values = {"loss": self.loss, "gradient_norm": float(norms.mean()), "examples_per_second": self._speed}
-        values["learning_rate"] = trainer.lightning_module.recipe.learning_rate(trainer.current_epoch)  # type: ignore
+        values["learning_rate"] = trainer.lightning_module.learning_rate()  # type: ignore
         log(trainer, {f"train/{name}": value for name, value in values.items()})
 
     def state_dict(self) -> dict[str, Any]:
