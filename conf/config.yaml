@@ -17,11 +17,12 @@ seed: 0
 run_dir: null  # by default runs/<model>-<data>-<time>
 resume: null  # a run to continue
 init_from: null  # a run whose model to fine-tune
-backend: tuned  # or stock: PyTorch's own recurrent layers, eager
+backend: tuned  # or stock: PyTorch's own layers and plain loops, eager
 score_test: true  # sweeps over hyperparameters turn this off
 
 data:
   path: null  # a folder, archive or file; by default $QA_ZOO_DATA/<name>, or else the hub
+  conceptnet: null  # the graph, for a reader that uses one; by default $QA_ZOO_DATA/conceptnet, or else the hub
   batch_size: 64  # over all devices together
   splits:  # which of the data set's splits plays each part
     train: train

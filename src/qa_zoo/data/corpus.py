@@ -18,6 +18,12 @@ Split = Literal["train", "validation", "test"]
 _HELD_OUT = 500  # at most, and never more than a tenth
 
 
+def counted(table: Table, rows: NDArray[np.int64] | slice = slice(None)) -> dict[str, int]:
+    """Sum what a task counted for each example, in arrays of one number that it named in words: "passages cut"."""
+    sums = {what: int(column.values[rows].sum()) for what, column in table.columns.items() if " " in what}
+    return {what: count for what, count in sums.items() if count}
+
+
 class Corpus:
     """Prepares splits under the names that a run knows them by.
 
@@ -34,7 +40,7 @@ class Corpus:
     @classmethod
     def from_config(cls, node: options.Node) -> "Corpus":
         """Build from the `data` group."""
-        settings = options.without(node, "_target_", "name", "batch_size", "splits")
+        settings = options.without(node, "_target_", "name", "batch_size", "splits", "conceptnet")
         source = options.call(options.find_class(node, Source), "data", settings)  # type: ignore[type-abstract]
         return options.call(cls, "data", {"splits": node.get("splits")}, source)
 
@@ -46,7 +52,8 @@ class Corpus:
         """Prepare a split, or open it from the cache."""
         key = (self.origin(split), type(task), repr(vars(task)))
         if key not in self._tables:
-            self._tables[key] = prepare(self.source, self.origin(split), task)
+            table = self._tables[key] = prepare(self.source, self.origin(split), task)
+            table.tally |= counted(table)
         return self._tables[key]
 
     def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
@@ -71,5 +78,4 @@ class Corpus:
         for unit, full in self.source.official_size(origin).items():
             if tally.get(unit) != full:
                 found.append(f"{split}: {tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
-        counted = (f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what)
-        return [*found, *counted]
+        return found + [f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what]

@@ -12,6 +12,7 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
 from qa_zoo import options
+from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
@@ -30,8 +31,9 @@ from qa_zoo.runs.folder import (
     write_whole,
 )
 from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.generation.commonsense import CommonsenseTask
 
-VOCABULARY, SEEN = "vocabulary.json", "trained_on.safetensors"
+VOCABULARY, SEEN, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
 
 
 def reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -41,7 +43,17 @@ def reader_class(config: options.Node) -> type[Reader[Any]]:
 
 def build_task(config: options.Node) -> Task[Any]:
     """Make the task that the config's reader names."""
-    return options.call(reader_class(config).task_type, "task", config["task"])
+    task = options.call(reader_class(config).task_type, "task", config["task"])
+    if isinstance(task, CommonsenseTask):
+        task.connect(config["data"].get("conceptnet"), lambda: Corpus.from_config(config["data"]).source)
+    return task
+
+
+def with_stored_graph(config: options.Node, folder: Path) -> dict[str, Any]:
+    """Point a config at a stored model's own copy of its graph, if it reads one."""
+    if not issubclass(reader_class(config).task_type, CommonsenseTask):
+        return dict(config)
+    return {**config, "data": config["data"] | {"conceptnet": str((folder / GRAPH).absolute())}}
 
 
 def is_trainable(config: options.Node) -> bool:
@@ -68,7 +80,7 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
 
     Args:
         folder: Where.
-        reader: Gives the vocabulary and any frozen pretrained model.
+        reader: Gives the vocabulary, any frozen pretrained model and any graph.
         description: The groups that `build_reader` needs, and anything else worth knowing.
         seen: What it is trained on.
     """
@@ -77,6 +89,8 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
     for module in reader.modules():
         if isinstance(module, Pretrained) and not (folder / DESCRIPTION).exists():  # Once there, it is in use.
             module.save(folder / PRETRAINED)
+    if isinstance(reader.task, CommonsenseTask) and reader.task.finder and not (folder / DESCRIPTION).exists():
+        reader.task.finder.graph.save(folder / GRAPH)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
 
 
@@ -94,15 +108,23 @@ def about_weights(folder: Path) -> dict[str, Any]:
         return json.loads(stored.metadata()["about"])
 
 
-def load_outline(folder: Path) -> Reader[Any]:
+def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
     """Rebuild a stored reader on the CPU, without its weights, executing nothing from its files."""
     with _undamaged(folder):
-        return build_reader(with_stored_pretrained(folder), Vocabulary(read_mapping(folder / VOCABULARY)["words"]))
+        description = with_stored_graph(with_stored_pretrained(folder), folder)
+        adjustable = getattr(reader_class(description), "adjustable", ())
+        for key, value in (changes or {}).items():
+            if key not in adjustable:
+                others = f"Only these can: {', '.join(adjustable)}" if adjustable else "None of its settings can"
+                raise InputError(f"{key} cannot be changed in a saved {description['model']['name']}. {others}.")
+            group, name = key.split(".")
+            description[group][name] = value
+        return build_reader(description, Vocabulary(read_mapping(folder / VOCABULARY)["words"]))
 
 
-def load_reader(folder: Path) -> Reader[Any]:
-    """Rebuild a stored reader, ready to answer."""
-    reader = load_outline(folder)
+def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
+    """Rebuild a stored reader, ready to answer, with any `changes` such as `{"model.beam": 10}`."""
+    reader = load_outline(folder, changes)
     with _undamaged(folder):
         reader.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
     return reader.eval()

@@ -20,13 +20,15 @@ from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.folder import Run
-from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights
+from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights, with_stored_graph
 from qa_zoo.tasks.base import Evaluation
+from qa_zoo.tasks.generation.commonsense import CommonsenseTask
 from qa_zoo.terminal import console
 from qa_zoo.training.fitting import fit
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
 from qa_zoo.training.settings import TrainerSettings, is_first_process
 from qa_zoo.training.start import describe, fresh_start, resumed_start
+from qa_zoo.training.tasks import add_auxiliaries
 from qa_zoo.training.tracking import Tracker
 
 _UNTRAINED = {"steps": 0, "seconds": 0.0, "examples_per_second": 0.0}
@@ -43,7 +45,8 @@ class Job:
         backend: Backend,
         score_test: bool,
     ) -> None:
-        self.config, self.folder = config, folder
+        self.config = config = with_stored_graph(config, folder.model) if folder.checkpoint.exists() else config
+        self.folder = folder
         self.seed, self.backend, self.score_test = seed, backend, score_test
         self.settings = options.call(TrainerSettings, "trainer", config["trainer"])
         self.device = self.settings.placement()["accelerator"]
@@ -75,7 +78,8 @@ class Job:
         if not resuming:
             build_reader(self.config, Vocabulary())  # A wrong size should not wait for the data to be prepared.
         data = self._prepare()
-        start = resumed_start(self.config, self.folder.model) if resuming else fresh_start(self.config, data.train)
+        tables = (data.train, *data.auxiliaries.values())
+        start = resumed_start(self.config, self.folder.model) if resuming else fresh_start(self.config, *tables)
         reader = start.reader
         reader.recipe, reader.scorer, data.indexing = self.recipe, self.scorer, reader.indexing
         set_backend(reader, self.backend)
@@ -85,6 +89,8 @@ class Job:
             save_outline(self.folder.model, *start)
         with self._session() as loggers:
             effort, validated = fit(reader, data, self.config, self.settings, self.folder, loggers)
+            if effort["steps"] <= reader.last_phase > 0:
+                self.notes.append(f"train: ended before its last phase, which begins after step {reader.last_phase:,}.")
             if is_first_process():
                 self._finish(splits, effort, {"validation": validated} if validated else {})
 
@@ -119,6 +125,12 @@ class Job:
             )
         if held_out := len(data.train.trainable) - len(data.training_rows):
             self.notes.append(f"train: held out {held_out:,} examples to tune thresholds on.")
+        if isinstance(self.task, CommonsenseTask) and self.task.finder:
+            graph = self.task.finder.graph
+            self.notes.append(f"graph: {len(graph.tails):,} edges between {len(graph.keys):,} concepts.")
+            self.notes += [f"graph: {count:,} {what}." for what, count in graph.tally.items()]
+        self.notes += add_auxiliaries(data, self.config)
+        digests |= {f"auxiliary {skill}": table.digest for skill, table in data.auxiliaries.items()}
         if is_first_process():
             if self.folder.model.exists() and self.folder.status().get("data", digests) != digests:
                 raise InputError(f"The data has changed since {self.folder.path} began. Use init_from= to go on.")

@@ -1,5 +1,8 @@
 """The reader as it stands before the first step."""
 
+from functools import reduce
+from itertools import chain, zip_longest
+from operator import or_
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -13,10 +16,12 @@ from qa_zoo.data.table import Table
 from qa_zoo.data.vectors import locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
+from qa_zoo.layers.embedding import Embedder
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen, reader_class
+from qa_zoo.training.tasks import warm_start
 
 _DESCRIBED = ("model", "embedding", "task", "data", "published")
 
@@ -40,9 +45,9 @@ def resumed_start(config: Config, folder: Path) -> Start:
     return Start(cast(TrainableReader[Any], load_outline(folder)), description, load_seen(folder))
 
 
-def fresh_start(config: Config, train: Table) -> Start:
-    """Build the reader, from word vectors or another run's weights if the config says so."""
-    description, embedding, seen = describe(config), config["embedding"], Seen.of(train)
+def fresh_start(config: Config, *train: Table) -> Start:
+    """Build the reader for each task's training split, from word vectors or other runs if the config says so."""
+    description, embedding, seen = describe(config), config["embedding"], reduce(or_, map(Seen.of, train))
     earlier, known = None, Vocabulary()
     if config["init_from"]:
         folder = find_model(Path(config["init_from"]))
@@ -57,15 +62,18 @@ def fresh_start(config: Config, train: Table) -> Start:
         description["embedding"] = embedding | {"width": max(width, embedding["width"])}
     torch.manual_seed(config["seed"])
     reader = cast(TrainableReader[Any], build_reader(description, vocabulary))
-    if vectors:
-        reader.embedder.load_vectors(vectors)
+    for module in reader.modules():
+        if vectors and isinstance(module, Embedder):
+            module.load_vectors(vectors)
     if earlier is not None:
         _inherit(reader, earlier, config["init_from"])
-    return Start(reader, description, seen)
+    return Start(reader, description, seen | warm_start(reader, config))
 
 
-def _vocabulary(known: Vocabulary, train: Table, vocabulary_size: NonNegativeInt) -> Vocabulary:
-    return known.extended(train.ranked_words(), vocabulary_size)
+def _vocabulary(known: Vocabulary, train: tuple[Table, ...], vocabulary_size: NonNegativeInt) -> Vocabulary:
+    """Take each table's commonest word, then each one's second commonest, and so on."""
+    in_turn = chain.from_iterable(zip_longest(*(table.ranked_words() for table in train)))
+    return known.extended([word for word in dict.fromkeys(in_turn) if word is not None], vocabulary_size)
 
 
 @torch.no_grad()
@@ -78,6 +86,6 @@ def _inherit(reader: Reader[Any], earlier: Reader[Any], name: str) -> None:
             new[key].copy_(old[key])
             continue
         fits = key in new and key in old and new[key].shape[1:] == old[key].shape[1:]
-        if not fits or len(new[key]) - len(old[key]) not in (0, new_words):
+        if not fits or not 0 <= len(new[key]) - len(old[key]) <= new_words:
             raise InputError(f"The weights of {name} do not fit these settings, at {key}. Keep its model's sizes.")
         new[key][: len(old[key])] = old[key]

@@ -1,0 +1,1 @@
+"""Readers that write their answers, generating some words and copying others."""

@@ -1,0 +1,128 @@
+"""The pointer-generator network of See et al. 2017, and with two layers the baseline of Guo et al. 2018.
+
+Departures: PyTorch's initialisation, optional dropout, an unknown word is never written, and a question, if there is
+one, is read as the end of the source.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+from jaxtyping import Float
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from qa_zoo.layers.decoding import CopyingDecoder, Scored, State, Writer
+from qa_zoo.layers.dropout import Dropout
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.recurrence import BiLSTM
+from qa_zoo.options import Probability
+from qa_zoo.readers.generative.base import GenerativeReader
+from qa_zoo.tasks.generation.base import GenerationBatch, SummaryTask
+
+_BY_WORD = ("embedder.table", "decoder.output.weight", "decoder.output.bias")
+
+
+class Stage(NamedTuple):
+    """What a training step does: whether with coverage and, of several tasks, which it trains and leans towards."""
+
+    covering: bool
+    skill: str = ""
+    partner: str = ""
+
+
+class PointerDecoder(CopyingDecoder):
+    """With s and m for the top state and cell, and c for the context. See's one layer also queries with m."""
+
+    def __init__(self, words: int, width: int, hidden: int, layers: int, dropout: float) -> None:
+        super().__init__(words, width, 2 * hidden, hidden, 2 * hidden, dropout, layers, query_cell=layers == 1)
+        self.merge = nn.Linear(width + 2 * hidden, width)
+        self.project = nn.Linear(3 * hidden, hidden)
+        self.gate = nn.Linear(4 * hidden + width, 1)
+
+    def feed(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
+        """x_t = W_x[e(y_t-1); c_t-1] + b."""
+        return self.merge(torch.cat([word, context], -1))
+
+    def emit(self, word: Tensor, before: State, after: State) -> tuple[Tensor, Tensor]:
+        """P_vocab = softmax(V'(V[s_t; c_t] + b) + b'), and p_gen = sigmoid(w[c_t; m_t; s_t; x_t] + b)."""
+        x = self.feed(word, before.hidden[..., 0, :], before.context)
+        s, m, c = after.hidden[..., -1, :], after.cell[..., -1, :], after.context
+        return self.dropout(self.project(torch.cat([s, c], -1))), self.gate(torch.cat([c, m, s, x], -1))
+
+
+class PointerGenerator(GenerativeReader):
+    """A forward and a backward stack of LSTMs, joined only at the top, whose final states start the decoder's.
+
+    Args:
+        embedder: Shared by encoder and decoder.
+        hidden: Units in each LSTM.
+        layers: Of the encoder, and of the decoder.
+        dropout: On the inputs of each encoder layer, on the decoder's words and before its softmax.
+        coverage_from: The number of steps after which training goes on with coverage, if it ever does.
+        coverage_weight: The coverage loss's λ.
+        coverage_lr: The learning rate from then on, if it leaves the optimiser's schedule.
+        **search: See `GenerativeReader`.
+    """
+
+    task_type = SummaryTask
+    stage: Stage
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        hidden: PositiveInt,
+        layers: PositiveInt = 1,
+        dropout: Probability = 0.0,
+        coverage_from: NonNegativeInt | None = None,
+        coverage_weight: NonNegativeFloat = 1.0,
+        coverage_lr: PositiveFloat | None = None,
+        **search: Any,
+    ) -> None:
+        super().__init__(embedder, **search)
+        self.dropout = Dropout(dropout)
+        self.encoders = nn.ModuleList(
+            BiLSTM(hidden, hidden, separate=True) if layer else BiLSTM(embedder.width, hidden)
+            for layer in range(layers)
+        )
+        self.first_hidden, self.first_cell = nn.Linear(2 * hidden, hidden), nn.Linear(2 * hidden, hidden)
+        self.decoder = PointerDecoder(self.words, embedder.table.shape[1], hidden, layers, dropout)
+        self.has_coverage = self.decoder.cover.requires_grad = coverage_from is not None
+        self.last_phase, self.coverage_weight, self.coverage_lr = coverage_from or 0, coverage_weight, coverage_lr
+        self.stage = PointerGenerator.stage_at(self, 0)
+
+    def forward(self, batch: GenerationBatch) -> Writer:
+        states, hiddens, cells = self.embedder(batch.source), [], []
+        for encoder in self.encoders:
+            encoded = encoder(self.dropout(states), batch.source.lengths)
+            states = encoded.states
+            hiddens.append(encoded.final_states())
+            cells.append(encoded.cells)
+        initial = self.first_hidden(torch.stack(hiddens, 1)).relu(), self.first_cell(torch.stack(cells, 1)).relu()
+        # Until its phase, the weight of the coverage is zero, so a saved model need not know which phase it is from.
+        coverage = self.stage.covering if self.training else self.has_coverage
+        return Writer.of(self.decoder, self.embedder.table, batch.source, states, initial, coverage)
+
+    def word_losses(self, scored: Scored) -> Float[Tensor, "B 1 U"]:
+        """-log P(y_t) + λ Σ_i min(attention_ti, coverage_ti)."""
+        if not self.stage.covering:
+            return -scored.log_probability
+        coverage = scored.attention.cumsum(2) - scored.attention
+        return self.coverage_weight * torch.minimum(scored.attention, coverage).sum(3) - scored.log_probability
+
+    def stage_at(self, step: int) -> Stage:
+        return Stage(self.has_coverage and step >= self.last_phase)
+
+    def learning_rate(self) -> float:
+        return self.coverage_lr if self.stage.covering and self.coverage_lr else super().learning_rate()
+
+    @torch.no_grad()
+    def adopt(self, earlier: "PointerGenerator") -> None:
+        """Take another network's weights, of the same sizes. Words that it does not know keep their own."""
+        own, ids = self.state_dict(), torch.from_numpy(self.indexing.vocabulary.ids(earlier.indexing.vocabulary.words))
+        for key, tensor in earlier.state_dict().items():
+            if key in _BY_WORD:
+                rows = ids[: len(tensor)]
+                common = (rows >= 0) & (rows < len(own[key]))
+                own[key][rows[common]] = tensor[common]
+            else:
+                own[key].copy_(tensor)
