@@ -23,6 +23,7 @@ embedding:
   width: 64
 
 trainer:
+  max_epochs: 3
   gradient_clip_val: 5.0
 
 published:

@@ -20,6 +20,7 @@ task:
   keep: first  # of a longer passage; or relevant: the sentences that match the question best
 
 trainer:
+  max_epochs: 3
   gradient_clip_val: 2.0
 
 published:

@@ -11,22 +11,24 @@ from qa_zoo.runs.model import reader_class
 from qa_zoo.tasks.base import Task
 
 
-def _models(fits: Callable[[Task[Any]], bool]) -> str:
+def _models(refused: Task[Any], fits: Callable[[Task[Any]], bool]) -> str:
+    """Name the models that fit, beginning with those whose answers are scored as the refused one's are."""
     tasks = {name: reader_class(option("model", name)).task_type() for name in choices("model")}
-    return " or ".join(f"model={name}" for name, task in tasks.items() if fits(task))
+    names = sorted(tasks, key=lambda name: tasks[name].scorer is not refused.scorer)
+    return " or ".join(f"model={name}" for name in names if fits(tasks[name]))
 
 
 def check_pair(name: str, task: Task[Any], source: Source) -> None:
     """Refuse by what the data set says of itself, before anything is read or downloaded."""
     if not task.suits(source):
-        raise InputError(f"{name} {task.unsuited(source)}. Use {_models(lambda other: other.suits(source))}.")
+        raise InputError(f"{name} {task.unsuited(source)}. Use {_models(task, lambda other: other.suits(source))}.")
 
 
 def check_answers_in_reach(config: Config, task: Task[Any], train: Table) -> None:
     """Refuse by what the training examples turn out to be."""
     if 2 * len(train.trainable) < sum(1 for example in train.untrainable() if example.answers) + len(train.trainable):
         missed = next(example for example in train.untrainable() if example.answers)
-        others = f", or use {_models(lambda other: not other.points and other.open_ended)}" if task.points else ""
+        others = f", or use {_models(task, lambda other: not other.points and other.open_ended)}" if task.points else ""
         raise InputError(
             f"{config['model']['name']} can give the answer to only {len(train.trainable):,} of the {len(train):,} "
             f"training examples; not to {missed.id}, for one: {[answer.text[:80] for answer in missed.answers]}. "

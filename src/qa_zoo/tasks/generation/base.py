@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -19,8 +19,6 @@ from qa_zoo.data.tokens import offsets, words
 from qa_zoo.data.vocabulary import BEGIN, END, END_ID
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import Found, Phrases
-from qa_zoo.metrics.base import Scorer
-from qa_zoo.metrics.captions import Captions
 from qa_zoo.metrics.rouge import Rouge
 from qa_zoo.tasks.base import Task
 from qa_zoo.tasks.generation.text import relevant, written
@@ -77,8 +75,8 @@ class GenerationTask(Task[GenerationBatch]):
         keep: Which tokens of a longer passage are read: the `first`, or the sentences most `relevant` to the question.
     """
 
-    scorer: ClassVar[type[Scorer]] = Captions
-    other_protocols = ("captions", "rouge", "questions", "squad", "accuracy")
+    scorer = Rouge
+    other_protocols = ("captions", "questions", "squad", "accuracy")
 
     def __init__(
         self,
@@ -163,8 +161,6 @@ class GenerationTask(Task[GenerationBatch]):
 
 class SummaryTask(GenerationTask):
     """One source for a reader with one encoder: the passage and then the question, if there is one."""
-
-    scorer = Rouge
 
     def _source(self, passage: list[str], question: list[str]) -> list[str]:
         return [*passage, BEGIN, *question] if question else passage
