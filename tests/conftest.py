@@ -27,6 +27,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("QA_ZOO_CACHE", "HF_DATASETS_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
             patch.setenv(name, str(home / name.lower()))
+        patch.setattr("qa_zoo.metrics.meteor.command", lambda: None)  # Java takes ten seconds to start it.
         patch.setenv("WANDB_MODE", "offline")
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         yield

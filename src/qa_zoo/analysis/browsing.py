@@ -39,8 +39,12 @@ class Scored:
         scored = cls(
             run, [row.values for member in files.members(run.predictions(split)) for row in rows.json_lines(member)]
         )
-        if not all({"id", "answer", "gold", "score"} <= record.keys() for record in scored.records):
-            raise InputError(f"{run.predictions(split)} is damaged: a line lacks its id, answer, gold or score.")
+        if not scored.records or not all(
+            {"id", "answer", "gold", "score"} <= record.keys() for record in scored.records
+        ):
+            raise InputError(
+                f"{run.predictions(split)} is damaged: each line needs an id, an answer, gold and a score."
+            )
         try:
             scored.model = load_model(run.path)
             if with_examples:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from qa_zoo.cli import commands, passages
+from qa_zoo.cli import commands, passages, paths
 from qa_zoo.data.example import SPLITS
 
 _PROTOCOLS = ("accuracy", "squad", "hotpotqa", "trec", "captions", "questions", "rouge")
@@ -83,6 +83,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     pipeline.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="more options, such as data.passages=10")
     for ranking in (ask, pipeline):
         ranking.add_argument("--ranker", type=Path, metavar="RUN", help="a run of model=ap_cnn")
+
+    listing = add("paths", paths.paths)
+    listing.add_argument("--question", required=True, metavar="TEXT")
+    listing.add_argument("--passage", required=True, nargs="+", action="extend", metavar="TEXT")
+    listing.add_argument("--conceptnet", metavar="PATH", help="by default $QA_ZOO_DATA/conceptnet, or else the hub's")
+    listing.add_argument("--rule", choices=("code", "paper"), default="code", help="how paths are scored")
+    listing.add_argument("--seed", type=int, default=0)
 
     report = add("report", commands.report, json=False)
     report.add_argument("run", type=Path, metavar="RUN_OR_SWEEP")

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import shutil
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -11,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import xxhash
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from qa_zoo.data import files, table
 from qa_zoo.data.batches import Featurizer
+from qa_zoo.data.publishing import build_once
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Column, Table, TableBuilder
 from qa_zoo.errors import InputError
@@ -30,18 +29,7 @@ def prepare(source: Source, split: str, task: Featurizer[Any]) -> Table:
     key = [FORMAT, _code(source, task), source.fingerprint(split), type(task).__name__, vars(task)]
     name = f"{type(source).__name__.lower()}-{split}-{xxhash.xxh3_64_hexdigest(json.dumps(key).encode())}"
     folder = files.cache_folder() / name
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                draft = folder.with_suffix(".partial")
-                shutil.rmtree(draft, ignore_errors=True)  # A killed process may have left one.
-                draft.mkdir()
-                try:
-                    _write(draft, source, split, task)
-                    draft.rename(folder)
-                finally:
-                    shutil.rmtree(draft, ignore_errors=True)
+    build_once(folder, lambda draft: _write(draft, source, split, task))
     return _open(folder)
 
 

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from qa_zoo.data import tagging, tokens
 from qa_zoo.data.example import Example, Fact, Passage, Span
+from qa_zoo.data.table import check_size
 
 Numbers = NDArray[np.int64]
 
 _INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 _LONE_HYPHEN = "\u2010"  # The tokeniser keeps no word together across this one.
-_STEM = 5
+_STEM, _LONGEST_QUESTION = 5, 1000
 
 
 class Field(NamedTuple):
@@ -106,6 +107,7 @@ class Marked:
     def __init__(self, example: Example, tagger: str | None = None) -> None:
         self.example, self._tagger = example, tagger
         self._parts = [_analysed(passage, tagger) for passage in example.passages]
+        check_size(example, len(split_words(example.question)), "tokens in its question", _LONGEST_QUESTION)
 
     @cached_property
     def words(self) -> list[str]:

@@ -21,8 +21,14 @@ from qa_zoo.data.example import Example
 from qa_zoo.data.vocabulary import PADDING
 from qa_zoo.errors import InputError
 
-MAX_TOKENS = 100_000
+MAX_TOKENS, _MAX_CHARACTERS = 100_000, 2_000_000
 WORDS, EXAMPLE, _TRAINABLE, _HASH, _LOT = "_words", "_example", "_trainable", "_hash", "_lot"
+
+
+def check_size(example: Example, size: int, unit: str, limit: int) -> None:
+    """Refuse an example that would take unreasonably long."""
+    if size > limit:
+        raise InputError(f"Example {example.id} has {size:,} {unit}; the limit is {limit:,}. Split it.")
 
 
 class Features(NamedTuple):
@@ -146,9 +152,10 @@ class TableBuilder:
         sizes: defaultdict[str, list[int]] = defaultdict(list)
         serialised = []
         for example in portion:
+            texts = (example.context, example.question, *example.candidates)
+            check_size(example, sum(map(len, texts)), "characters", _MAX_CHARACTERS)  # before the work of tokenising
             features = self._featurize(example)
-            if (tokens := sum(map(len, features.texts.values()))) > MAX_TOKENS:
-                raise InputError(f"Example {example.id} has {tokens:,} tokens; the limit is {MAX_TOKENS:,}. Split it.")
+            check_size(example, sum(map(len, features.texts.values())), "tokens", MAX_TOKENS)
             identities = dict(zip(dict.fromkeys(chain(*features.texts.values())), count(1)))
             rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
             rows |= features.arrays

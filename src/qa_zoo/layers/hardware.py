@@ -44,3 +44,9 @@ def reuse_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(parameter, 1 << 30)
+
+
+def release_freed_memory() -> None:
+    """Give back what is free. oneDNN's kernels for each new shape split the kept heap, which would grow without end."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -40,8 +40,9 @@ class Segments(NamedTuple):
 
     def sum(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Add up each segment's values."""
-        segments = torch.arange(self.sizes.shape[1], device=values.device)
-        return (segments[:, None] == self.owners[:, None]).to(values.dtype) @ values
+        return self._room(values.float()).scatter_add(1, self.owners[..., None].expand_as(values), values.float())[
+            :, :-1
+        ]
 
     def mean(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Average each segment's values."""
@@ -50,17 +51,17 @@ class Segments(NamedTuple):
     def max(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Take each segment's largest values; 0 if it has none."""
         index = self.owners[..., None].expand_as(values)
-        empty = values.new_zeros(len(values), self.sizes.shape[1] + 1, values.shape[2])
-        return empty.scatter_reduce(1, index, values, "amax", include_self=False)[:, :-1]
+        return self._room(values).scatter_reduce(1, index, values, "amax", include_self=False)[:, :-1]
+
+    def _room(self, values: Tensor) -> Tensor:
+        """Make zeros for each segment, and last for the padding."""
+        return values.new_zeros(len(values), self.sizes.shape[1] + 1, values.shape[2])
 
     def softmax(self, scores: Float[Tensor, "B T"]) -> Float[Tensor, "B T"]:
         """Normalise within each segment; padding gets 0."""
         scores, real = scores.float()[..., None], self.owners[..., None] < self.sizes.shape[1]
         weights = torch.where(real, scores - self.spread(self.max(scores.detach())), -torch.inf).exp()
-        totals = weights.new_zeros(len(weights), self.sizes.shape[1] + 1).scatter_add(
-            1, self.owners, weights.squeeze(2)
-        )
-        return weights.squeeze(2) / totals.gather(1, self.owners).clamp(min=1)
+        return (weights / self.spread(self.sum(weights)).clamp(min=1)).squeeze(2)
 
     def spread(self, values: Float[Tensor, "B S D"]) -> Float[Tensor, "B T D"]:
         """Give each token its segment's values; padding gets 0."""

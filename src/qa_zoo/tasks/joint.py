@@ -9,7 +9,7 @@ from torch import Tensor
 from qa_zoo.data.batches import Rows, bucket
 from qa_zoo.data.example import Example
 from qa_zoo.data.marking import Marked, Numbers
-from qa_zoo.data.table import Features
+from qa_zoo.data.table import MAX_TOKENS, Features, check_size
 from qa_zoo.tasks.ranking import passage_arrays
 from qa_zoo.tasks.span import ChunkTask, SpanBatch
 
@@ -35,6 +35,8 @@ class JointTask(ChunkTask[JointBatch]):
 
     def featurize(self, example: Example) -> Features:
         features = self.features(marked := Marked(example, self.tagger))
+        padded = len(marked.sizes) * max(marked.sizes)
+        check_size(example, padded, "tokens once its passages are made equally long", MAX_TOKENS)
         features.arrays.update(passage_arrays(marked))
         return features._replace(trainable=features.trainable and bool(example.answers))
 

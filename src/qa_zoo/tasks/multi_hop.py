@@ -12,11 +12,13 @@ from qa_zoo.data.batches import Rows
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.marking import Marked
-from qa_zoo.data.table import Features
+from qa_zoo.data.table import Features, check_size
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.metrics.facts import SupportingFacts
 from qa_zoo.tasks.links import LEVELS, LINKS, links
 from qa_zoo.tasks.span import ChunkTask, Length, SpanBatch, ranked_answers
+
+_LONGEST, _MOST_PASSAGES = 16_000, 500  # Time grows with the squares of these.
 
 
 class MultiHopBatch(NamedTuple):
@@ -88,7 +90,10 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         return [place for place, s in zip(found, sentences, strict=True) if marked.facts[s] in facts] or found
 
     def featurize(self, example: Example) -> Features:
-        features = self.features(marked := Marked(example))
+        marked = Marked(example)
+        check_size(example, len(marked.words), "tokens to attend among", _LONGEST)
+        check_size(example, len(example.passages), "passages", _MOST_PASSAGES)
+        features = self.features(marked)
         supporting = np.array([fact in example.supporting_facts for fact in marked.facts], int)
         if not example.supporting_facts and len(supporting):
             supporting[marked.openings.searchsorted([first for first, _ in self.places(marked)], "right") - 1] = 1

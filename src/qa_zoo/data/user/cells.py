@@ -3,15 +3,13 @@
 import ast
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from qa_zoo.data import titled
-from qa_zoo.data.example import Answer, Fact, Passage
-from qa_zoo.data.placing import placed
+from qa_zoo.data.example import Fact, Passage
 from qa_zoo.data.user.tables import normal
 from qa_zoo.errors import InputError
 
@@ -97,8 +95,3 @@ def as_answers(value: Any, start: Any, label: str) -> list[tuple[str, Any]]:
     if not (text := as_text(value, label).strip()):
         raise InputError(f"{label}: the answer is empty. Fill it in, write [] if there is none, or remove the row.")
     return [(text, as_text(start, label).strip())]
-
-
-def as_placed(text: str, start: str, passages: tuple[Passage, ...], tally: Counter[str]) -> Answer:
-    """Give an answer its place in the first passage, if it has an offset."""
-    return placed(text, int(start), passages[0].text, tally) if start.isdecimal() else Answer(text)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from qa_zoo.data import titled
 from qa_zoo.data.example import Answer, Example, Fact
+from qa_zoo.data.placing import placed
 from qa_zoo.data.rows import Row
 from qa_zoo.data.tokens import BLANK, words
 from qa_zoo.data.user import cells
@@ -146,7 +147,9 @@ class Columns:
             answers = tuple(
                 Answer(self._choice(text, listed, row.label))
                 if any(listed)
-                else cells.as_placed(text, start, passages, tally)
+                else placed(text, int(start), passages[0].text, tally)
+                if start.isdecimal()
+                else Answer(text)
                 for text, start in given
             )
             if any(passage.title for passage in passages) and (cited := cell.get("supporting_facts")):

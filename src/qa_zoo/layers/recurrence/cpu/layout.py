@@ -25,7 +25,8 @@ class _RealTokens(torch.autograd.Function):
         ctx.shape = inputs.shape
         ctx.real = torch.from_numpy(np.flatnonzero(np.arange(inputs.shape[1]) < lengths.numpy()[:, None]))
         count = len(ctx.real)
-        rows = inputs.new_empty((count // _ROW_MULTIPLE + 1) * _ROW_MULTIPLE, inputs.shape[2])
+        multiple = max(_ROW_MULTIPLE, 1 << count.bit_length() >> 5)
+        rows = inputs.new_empty((count // multiple + 1) * multiple, inputs.shape[2])
         torch.index_select(inputs.flatten(0, 1), 0, ctx.real, out=rows[:count])
         rows[count:] = 0
         return rows
