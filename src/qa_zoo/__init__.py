@@ -1,8 +1,9 @@
 """The classic neural readers in one framework. Importing this module imports nothing heavy."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from qa_zoo.errors import InputError, QaZooError
 
@@ -15,17 +16,23 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "QaZooError", "library", "load", "pipeline", "train"]
 
 
-def load(run: str | PathLike[str], device: str = "auto", backend: Literal["tuned", "stock"] = "tuned") -> "Model":
-    """Open a run, an ensemble or just its `model/` folder, ready to answer questions.
+def load(
+    run: str | PathLike[str],
+    device: str = "auto",
+    backend: Literal["tuned", "stock"] = "tuned",
+    changes: Mapping[str, Any] | None = None,
+) -> "Model":
+    """Open a run, an ensemble, a pipeline or just its `model/` folder, ready to answer questions.
 
     Args:
         run: The folder.
         device: A PyTorch device, or `auto` for a GPU if there is one.
         backend: `stock` uses PyTorch's own recurrent layers.
+        changes: Settings that need no training, such as `{"model.beam": 10}`.
     """
     from qa_zoo.inference.loading import load_model
 
-    return load_model(Path(run).expanduser(), device, backend)
+    return load_model(Path(run).expanduser(), device, backend, changes)
 
 
 def pipeline(run: str | PathLike[str], ranker: str | PathLike[str] | None = None, device: str = "auto") -> "Pipeline":

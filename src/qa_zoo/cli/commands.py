@@ -47,6 +47,13 @@ def _for_another_file(data: dict[str, Any]) -> dict[str, Any]:
     return data | {"columns": {}, "usual_columns": data["columns"]} if data["name"] == "files" else data
 
 
+def _take_changes(arguments: Namespace) -> dict[str, Any]:
+    """Take the overrides of a saved model's settings out of the command's."""
+    own = [override for override in arguments.overrides if override.startswith(("model.", "task."))]
+    arguments.overrides = [override for override in arguments.overrides if override not in own]
+    return {key: override.value() for key, override in overrides.parse(own).items()}
+
+
 def _check_new(arguments: Namespace, *flags: str) -> None:
     for flag in flags:
         if (path := getattr(arguments, flag)) and path.exists():
@@ -78,7 +85,7 @@ def inspect(arguments: Namespace) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     """Score a run's model on a split, of its own data or of other data."""
-    stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
+    stored, changes = read_mapping(find_model(arguments.run) / DESCRIPTION), _take_changes(arguments)
     data = _for_another_file(stored["data"]) if arguments.path else stored["data"]
     if arguments.data:
         data = composed(arguments, arguments.data)["data"]
@@ -89,7 +96,7 @@ def evaluate(arguments: Namespace) -> None:
     from qa_zoo.inference import scoring
 
     data = _located(data, arguments)
-    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend)
+    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     split = arguments.split or ("validation" if corpus.source.has("validation") else "test")
     if arguments.submission and not corpus.table(split, model.task).tally["labelled"]:
         write_whole(arguments.submission, scoring.submission(model, corpus, split))
@@ -127,10 +134,10 @@ def score(arguments: Namespace) -> None:
 
 def predict(arguments: Namespace) -> None:
     """Answer a question, or a file of them."""
-    stored = read_mapping(find_model(arguments.run) / DESCRIPTION)
+    stored, changes = read_mapping(find_model(arguments.run) / DESCRIPTION), _take_changes(arguments)
     _check_new(arguments, "report")
     examples = _typed(arguments) if arguments.input is None else _listed(arguments, stored["data"])
-    model = qa_zoo.load(arguments.run, backend=arguments.backend)
+    model = qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     if arguments.report:
         from qa_zoo.pictures.explanation import page
 
@@ -149,7 +156,7 @@ def predict(arguments: Namespace) -> None:
 
 def _typed(arguments: Namespace) -> Iterator[Example]:
     if stray := [text for text in (*arguments.passage, *arguments.overrides) if re.fullmatch(r"[\w.]+=\S+", text)]:
-        raise InputError(f"{stray[0]} is an override, and none applies to --passage.")
+        raise InputError(f"{stray[0]} is an override. Those for the model go before --passage; no others apply.")
     if len(titles := arguments.title or [""] * len(arguments.passage)) != len(arguments.passage):
         raise InputError(f"There are {len(arguments.passage)} passages and {len(titles)} titles. Give each its own.")
     passages = tuple(map(Passage, arguments.passage, titles))

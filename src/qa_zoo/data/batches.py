@@ -48,6 +48,12 @@ def bucket(size: int) -> int:
     return max(step, size + -size % step)
 
 
+def places(sizes: Int[Tensor, "B N"], longest: int) -> Int[Tensor, "B N longest"]:
+    """Say where each token of some phrases stands in the text that holds them end to end; 0 beyond a phrase's end."""
+    steps = torch.arange(longest)
+    return ((sizes.cumsum(1) - sizes)[..., None] + steps) * (steps < sizes[..., None])
+
+
 @dataclass
 class Rows:
     """Some rows of a table, for a task to collate and later to decode."""

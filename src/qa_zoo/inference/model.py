@@ -22,6 +22,7 @@ from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
+from qa_zoo.options import Node
 from qa_zoo.pictures.explanation import Explanation
 from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
 from qa_zoo.runs.model import load_reader, load_seen
@@ -110,9 +111,9 @@ class SingleModel(Model):
         reader: The LightningModule.
     """
 
-    def __init__(self, folder: Path, device: torch.device, backend: Backend) -> None:
+    def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
         self.description = read_mapping(folder / DESCRIPTION)
-        self.reader = load_reader(folder).to(device)
+        self.reader = load_reader(folder, changes).to(device)
         self.task, self.seen = self.reader.task, load_seen(folder)
         set_backend(self.reader, backend)
 
@@ -144,10 +145,10 @@ class Ensemble(Model):
         members: The readers.
     """
 
-    def __init__(self, folder: Path, device: torch.device, backend: Backend) -> None:
+    def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
         self.description = read_mapping(folder / DESCRIPTION)
         self.members = [
-            SingleModel(folder / str(number), device, backend) for number in range(self.description["members"])
+            SingleModel(folder / str(number), device, backend, changes) for number in range(self.description["members"])
         ]
         self.task, self.seen = self.members[0].task, reduce(or_, (member.seen for member in self.members))
 

@@ -3,11 +3,10 @@
 from itertools import chain
 from typing import NamedTuple
 
-import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from qa_zoo.data.batches import Rows, Text
+from qa_zoo.data.batches import Rows, Text, places
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
 from qa_zoo.data.tokens import is_punctuation, pieces, words
@@ -61,9 +60,8 @@ class ChoiceTask(CandidateTask[ChoiceBatch]):
     def collate(self, rows: Rows) -> ChoiceBatch:
         passage, question, candidates = (rows.text(name) for name in ("passage", "question", "candidates"))
         sizes = rows.array("sizes")
-        steps = torch.arange(1 << (max(1, int(sizes.max())) - 1).bit_length())
-        places = ((sizes.cumsum(1) - sizes)[..., None] + steps) * (steps < sizes[..., None])
-        return ChoiceBatch(passage, question, rows.number("blank"), candidates, places, sizes, rows.number("answer"))
+        where = places(sizes, 1 << (max(1, int(sizes.max())) - 1).bit_length())
+        return ChoiceBatch(passage, question, rows.number("blank"), candidates, where, sizes, rows.number("answer"))
 
     def decode(self, outputs: Float[Tensor, "B C"], rows: Rows) -> list[Prediction]:
         named = ((example.id, list(self._candidates(example).values())) for example in rows.examples)

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from qa_zoo.data.batches import Rows, bucket
+from qa_zoo.data.batches import Rows, bucket, places
 from qa_zoo.data.example import Example
 from qa_zoo.data.marking import Marked, Numbers
 from qa_zoo.data.table import MAX_TOKENS, Features, check_size
@@ -46,6 +45,4 @@ class JointTask(ChunkTask[JointBatch]):
     def collate(self, rows: Rows) -> JointBatch:
         count = int(rows.sizes("sizes").max())
         sizes, relevant = rows.array("sizes")[:, :count], rows.array("relevant")[:, :count]
-        steps = torch.arange(bucket(int(sizes.max())))
-        places = ((sizes.cumsum(1) - sizes)[..., None] + steps) * (steps < sizes[..., None])
-        return JointBatch(self.span_batch(rows), sizes, places, relevant.bool())
+        return JointBatch(self.span_batch(rows), sizes, places(sizes, bucket(int(sizes.max()))), relevant.bool())

@@ -17,6 +17,7 @@ from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import WORD_FEATURES, word_features
 from qa_zoo.layers.recurrence import BiGRU
+from qa_zoo.layers.segments import pick
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.choice import ChoiceBatch, ChoiceTask
@@ -74,11 +75,8 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
 
     def _candidates(self, batch: ChoiceBatch) -> Float[Tensor, "B C D"]:
         vectors = self.table(batch.candidates.words) if self.output == "table" else self.embedder(batch.candidates)
-        places = batch.places.flatten(1)[..., None].expand(-1, -1, vectors.shape[2])
-        tokens, sizes = (
-            vectors.gather(1, places).view(-1, batch.places.shape[2], vectors.shape[2]),
-            batch.sizes.flatten(),
-        )
+        tokens = pick(vectors, batch.places.flatten(1)).view(-1, batch.places.shape[2], vectors.shape[2])
+        sizes = batch.sizes.flatten()
         if self.output == "encoder":
             return self.question_encoder(tokens, sizes).final_states().unflatten(0, batch.sizes.shape)
         real = torch.arange(tokens.shape[1], device=sizes.device) < sizes[:, None]
