@@ -1,0 +1,12 @@
+# @package _global_
+# NTM2, whose controller writes to two memories (Zhang, Yu and Zhou 2015)
+defaults:
+  - ntm
+  - _self_
+
+model:
+  _target_: qa_zoo.readers.memory.structured.DoubleControlledMachine
+  name: ntm_double
+  a: 0.5  # the share of the second memory that it keeps at each step
+  b: 0.5  # the share of the first that is added to it
+  learn_mixing: false  # learn a, with b = 1 - a

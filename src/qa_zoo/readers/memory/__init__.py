@@ -1,0 +1,1 @@
+"""Neural Turing Machines, and the sequence-to-sequence baseline that they were compared with on bAbI."""

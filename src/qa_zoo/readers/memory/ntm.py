@@ -1,0 +1,75 @@
+"""Neural Turing Machine (Graves et al. 2014): an LSTM that writes to and reads from a memory by soft attention.
+
+Details that the paper leaves open follow Collier and Beel 2018, except that a step writes before it reads.
+`layers.memory` has the equations:
+
+    c = LSTM([x; r])        M = Write(M, c)        r = Read(M, c)        y = Linear([c; r])
+"""
+
+from typing import Annotated
+
+import torch
+from jaxtyping import Float, Int
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.memory import Machine, Mixing
+from qa_zoo.layers.memory.heads import CLIP
+from qa_zoo.readers.memory.base import MemoryReader
+from qa_zoo.tasks.sequence import BitBatch, SequenceBatch, SequenceTask
+
+
+class NeuralTuringMachine(MemoryReader):
+    """Gives bit vectors at the blank steps, or a label at the last step.
+
+    Args:
+        embedder: For words and characters. Bit vectors are read as they are.
+        task: Says what goes in and what comes out.
+        mixing: For a variant's second memory.
+        hidden: Units in each layer of the controller.
+        slots: In each memory.
+        slot_width: The size of a slot.
+        heads: How many read, and how many write to each memory that is written.
+        primed: Whether the heads start out as `Machine.prime` leaves them, which is our own addition, or at random.
+
+    Attributes:
+        drivers: For each memory that is written, the controller layer that drives its write heads.
+    """
+
+    task_type = SequenceTask
+    drivers: tuple[int, ...] = (0,)
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        task: SequenceTask,
+        mixing: Mixing | None = None,
+        *,
+        hidden: PositiveInt,
+        slots: Annotated[int, Field(gt=0, multiple_of=16)],
+        slot_width: PositiveInt,
+        heads: PositiveInt,
+        primed: bool,
+    ) -> None:
+        super().__init__(embedder.requires_grad_(False) if task.reads_bits else embedder)
+        inputs = task.outputs + 2 if task.reads_bits else embedder.width
+        self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.drivers)
+        if primed:
+            self.machine.prime()
+        self.output = nn.Linear(self.machine.width, task.outputs)
+
+    def _steps(self, batch: SequenceBatch) -> tuple[Float[Tensor, "B T D"], Int[Tensor, " B"]]:
+        if isinstance(batch, BitBatch):
+            return batch.steps, batch.lengths
+        return self.embedder(batch.steps), batch.steps.lengths
+
+    def forward(self, batch: SequenceBatch) -> Tensor:
+        inputs, lengths = self._steps(batch)
+        states = self.machine(inputs, lengths)
+        if not isinstance(batch, BitBatch):
+            states = torch.take_along_dim(states, lengths.long()[:, None, None] - 1, 1).squeeze(1)
+        return self.output(states).clamp(-CLIP, CLIP)
+
+    def explain(self, batch: SequenceBatch) -> dict[str, Float[Tensor, "B T N"]]:
+        return self.machine.head_weights(*self._steps(batch))
