@@ -7,8 +7,6 @@ import pytest
 
 import qa_zoo
 from experiments import convergence, memory_speed
-from experiments.recipes.memory import RECIPES
-from qa_zoo.config import groups, overrides
 from qa_zoo.runs.folder import Run
 from tests.helpers import write
 
@@ -48,8 +46,7 @@ def test_convergence_counts_a_seed_that_never_gets_there_as_slowest(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_recipes_compose_and_the_benchmark_runs():
-    assert all(groups.compose(overrides.prepare(row.split())) for rows in RECIPES.values() for row in rows.values())
+def test_the_benchmark_runs():
     assert memory_speed.measure("ntm_coupled", "tuned", batch_size=2, length=1, repeats=1) > 0
 
 

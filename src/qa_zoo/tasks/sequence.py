@@ -1,6 +1,6 @@
 """What a Neural Turing Machine is given a step at a time: bit vectors, or else words or characters to classify."""
 
-import re
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -18,7 +18,6 @@ from qa_zoo.tasks.label import LabelBatch, LabelTask
 
 ANSWER = "_"  # A blank step, at which the reader gives a vector.
 _BIT_FORMS = ("copy", "recall")
-_LOOKS_LIKE_BITS = re.compile(r"[\s|]*[01][01\s|?]*")
 _CODES = {QUERY: 1, ITEM: 2, ANSWER: 1 << 30}  # A vector lies above the delimiters' channels. A blank sets no channel.
 
 
@@ -77,9 +76,7 @@ class SequenceTask(LabelTask):
         return super().unsuited(source)
 
     def form_of(self, example: Example) -> str:
-        if self.form is None and _LOOKS_LIKE_BITS.fullmatch(f"{example.context} {example.question}"):
-            return "recall" if _parse(example)[1] else "copy"
-        return super().form_of(example)
+        return (self.form is None and _bit_form(example)) or super().form_of(example)
 
     def _sizes(self, form: str, examples: list[Example]) -> dict[str, Any]:
         return {"bits": len(_parse(examples[0])[0][0][0])} if form in _BIT_FORMS else super()._sizes(form, examples)
@@ -95,7 +92,7 @@ class SequenceTask(LabelTask):
         items, query = _parse(example)
         if not items:
             raise InputError(f"Question {example.id}: the passage has no bit vectors.")
-        self._check([*(vector for item in items for vector in item), *query], example)
+        self._check(list(chain(*items, query)), example)
         if form == "copy":
             if query or len(items) > 1:
                 raise InputError(f"Question {example.id}: this model copies vectors, and takes no question or items.")
@@ -155,6 +152,17 @@ def _parse(example: Example) -> tuple[list[list[str]], list[str]]:
     """Give each item's vectors, and the query's."""
     passage, _, query = f"{example.context} {QUERY} {example.question}".partition(QUERY)
     return list(filter(None, map(str.split, passage.split(ITEM)))), query.replace(QUERY, " ").split()
+
+
+def _bit_form(example: Example) -> str | None:
+    """Name the form of an example that is nothing but bit vectors of one size."""
+    if example.context.strip(f"01{ITEM}{QUERY} \t\n"):
+        return None
+    items, query = _parse(example)
+    vectors = list(chain(*items, query, *(answer.text.split() for answer in example.answers)))
+    if not items or "".join(vectors).strip("01") or len(set(map(len, vectors))) > 1 or len(vectors[0]) > MOST_BITS:
+        return None
+    return "recall" if query else "copy" if len(items) == 1 else None
 
 
 def _unpack(numbers: Int[Tensor, "B T"], bits: int) -> Float[Tensor, "B T bits"]:
