@@ -115,7 +115,7 @@ def browser(title: str, systems: dict[str, Scored], verdicts: dict[int, str]) ->
             if (cards and charts < 0) or (room := room - len((card := "".join(o.card() for o in shown)).encode())) < 0:
                 break
             cards[row] = card
-        notes += [f"The first {len(cards)} have pictures. `predict --report` draws them for any other."] * (
+        notes += [f"The first {len(cards)} have pictures. For any other, use predict with --report."] * (
             len(cards) < len(verdicts)
         )
 

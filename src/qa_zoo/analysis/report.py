@@ -95,7 +95,8 @@ def _training(groups: Mapping[str, Sequence[Run]], metric: str) -> dict[str, str
     logged = {name: list(map(_curves, runs)) for name, runs in groups.items()}
     drawn = {}
     for key, title in (("train/loss", "Training loss"), (f"validation/{metric}", f"Validation {metric}")):
-        if any((lines := {name: [own[key] for own in runs if key in own] for name, runs in logged.items()}).values()):
+        lines = {name: [own[key] for own in runs if key in own] for name, runs in logged.items()}
+        if sum(len(steps) for own in lines.values() for steps, _ in own) > 1:
             drawn[title] = charts.curves(title, lines)
     return drawn
 
@@ -120,7 +121,7 @@ def _breakdowns(scores: Mapping[str, float], metric: str) -> dict[str, str]:
             subset = key.partition("/")[2]
             groups[subset.partition("_")[0]][subset] = value
     drawn = {}
-    for subsets in groups.values():
+    for subsets in (subsets for subsets in groups.values() if len(subsets) > 1):
         shared = "_".join(
             same[0] for same in takewhile(_alike, zip(*(s.split("_")[:-1] for s in subsets), strict=False))
         )

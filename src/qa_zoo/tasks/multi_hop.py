@@ -129,7 +129,15 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         shown: list[list[Evidence]] = []
         for row, (example, found) in enumerate(zip(rows.examples, self.decode(explained, rows), strict=True)):
             weights = explained.probabilities[row].tolist()
-            shown.append([Shading.of("Supporting sentences", Marked(example).sentence_offsets.tolist(), weights)])
+            shown.append(
+                [
+                    Shading.of(
+                        "Supporting sentences: those above 0.5 are chosen",
+                        Marked(example).sentence_offsets.tolist(),
+                        weights,
+                    )
+                ]
+            )
             shown[-1] += ranked_answers(example, found)[1:] if found.ranking else []
         return shown
 

@@ -119,7 +119,9 @@ class FactReader(TrainableReader[MultiHopBatch]):
         return (probabilities > threshold) | (is_best & self.tunes_threshold)
 
     def explain(self, batch: MultiHopBatch) -> Supported:
-        return self.infer(batch)
+        """A balanced loss inflates the probabilities, so move them until the threshold is at one half."""
+        found = self.infer(batch)
+        return found._replace(probabilities=(found.probabilities.logit() - self.threshold.logit(1e-6)).sigmoid())
 
     def calibrate(self, batches: Iterable[Batch[MultiHopBatch]]) -> None:
         """Take the threshold with the best mean F1."""
