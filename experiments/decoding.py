@@ -1,6 +1,6 @@
 """Time the generators' training step and search against their plain forms: `python -m experiments.decoding`.
 
-Times are the process's CPU seconds, or on a GPU the clock's. The text is random, as its words do not affect them.
+Times are the process's CPU seconds, or on a GPU the clock's. The plain form gets the faster of its two precisions.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from experiments.machine import describe_machine
+from experiments.machine import describe_machine, now
 from qa_zoo.config.groups import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.example import Answer, Example, Passage
@@ -30,7 +30,8 @@ from qa_zoo.runs.model import build_reader
 _STEPS = {
     "pointer_generator": "experiment=see2017 model.coverage_from=0",
     "two_layers": "experiment=guo2018_baseline model.coverage_from=0",
-    "mhpgm": "experiment=bauer2018_narrativeqa model=mhpgm",
+    "mhpgm": "experiment=bauer2018_narrativeqa model=mhpgm task.max_passage=650",
+    "small_mhpgm": "model=mhpgm data=narrativeqa",
 }
 
 
@@ -92,22 +93,20 @@ def _reader_and_batch(overrides: list[str], device: torch.device) -> tuple[Any, 
 
 
 def _seconds(function: Callable[[], object], device: torch.device, warm_up: int, repeats: int) -> float:
-    clock, times = time.process_time if device.type == "cpu" else time.perf_counter, []
+    clock, times = now if device.type == "cuda" else time.process_time, []
     for _ in range(warm_up + repeats):
         start = clock()
         function()
-        if device.type == "cuda":
-            torch.cuda.synchronize()
         times.append(clock() - start)
     return round(min(times[warm_up:]), 4)
 
 
-def time_step(overrides: list[str], backend: str, device: torch.device, repeats: int) -> float:
-    """Time the loss, its gradient, clipping and Adam, in the precision that training would choose."""
+def time_step(overrides: list[str], backend: str, precision: str, device: torch.device, repeats: int) -> float:
+    """Time the loss, its gradient, clipping and Adam."""
     (reader, batch), replay = _reader_and_batch(overrides, device), device.type == "cuda" and backend == "tuned"
     set_backend(reader.train(), backend)
     update = Update(reader.parameters(), Recipe(clip=2.0), replay=replay)
-    reduced = training_dtype("auto", device) != torch.float32
+    reduced = training_dtype(precision, device) != torch.float32
 
     def backpropagate(inputs: Any) -> torch.Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced, cache_enabled=False):
@@ -148,7 +147,9 @@ def main() -> None:
         if name == "search":
             result = time_search(overrides, device)
         else:
-            stock, tuned = (time_step(overrides, backend, device, arguments.repeats) for backend in ("stock", "tuned"))
+            forms = (("tuned", "auto"), ("stock", "auto"), ("stock", "32-true"))
+            tuned, *plain = (time_step(overrides, *form, device, arguments.repeats) for form in forms)
+            stock = min(plain)
             result = {"stock_seconds": stock, "tuned_seconds": tuned, "times_as_fast": round(stock / tuned, 1)}
         print(json.dumps({name: result}), flush=True)
 

@@ -25,5 +25,5 @@ trainer:
 
 published:
   cnn_dailymail:
-    source: See et al. 2017, second-hand
+    source: See et al. 2017 with coverage, second-hand
     test: {rouge_1: 39.53, rouge_2: 17.28, rouge_l: 36.38}

@@ -7,11 +7,13 @@ import pytest
 import torch
 
 import qa_zoo
+from qa_zoo.config.groups import compose
+from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.evidence import Ranking
 from qa_zoo.data.example import Answer
 from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
-from qa_zoo.runs.model import load_reader
+from qa_zoo.runs.model import build_task, load_reader
 from qa_zoo.tasks.generation.base import spelt
 from qa_zoo.tasks.generation.text import written
 from tests.generative.helpers import lively
@@ -106,3 +108,9 @@ def test_only_the_graph_answers_the_graph_stories():
     scores = {m: qa_zoo.train(f"model={m}", *settings).metrics()["test"]["accuracy"] for m in ("commonsense", "mhpgm")}
     assert scores["commonsense"] >= 90
     assert scores["mhpgm"] <= 25
+
+
+@pytest.mark.parametrize(("data", "protocol"), [("squad", "squad"), ("stories", "accuracy"), ("wikihop", "accuracy")])
+def test_generators_are_scored_as_the_data_set_asks(data, protocol):
+    config = compose(["model=pointer_generator", f"data={data}"])
+    assert build_task(config).scorer_for(Corpus.from_config(config["data"]).source).protocol == protocol

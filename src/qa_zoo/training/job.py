@@ -14,7 +14,7 @@ from qa_zoo.data.module import QaDataModule
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
-from qa_zoo.inference.model import load_model
+from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory

@@ -6,6 +6,7 @@ VARIANTS = [
     "model=pointer_generator model.layers=2 model.coverage_from=0 model.generates=20",
     "model=pointer_generator model.hidden=6 model.beam=1 model.min_length=2",
     "model=mhpgm model.hops=1 model.gate=squashed model.self_attention=false model.question_match=false",
+    "model=commonsense model.hops=1 embedding=transformer",
 ]
 
 

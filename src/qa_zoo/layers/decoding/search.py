@@ -31,21 +31,21 @@ def beam_search(writer: Writer, beam: int, longest: int, shortest: int = 0) -> F
     ended = torch.zeros_like(best[:, 0])
 
     rows, active, state = torch.arange(size, device=device), writer, writer.start  # These hold the open sources only.
-    words, totals, written = (
-        torch.full_like(best[:, :1], BEGIN_ID),
-        torch.zeros(size, 1, device=device),
-        best[:, None, :0],
-    )
+    words, totals = torch.full_like(best[:, :1], BEGIN_ID), torch.zeros(size, 1, device=device)
+    written = best.new_empty(size, 1, 0)
     for step in range(longest):
         state, choices = active.step(state, words)
         if step < shortest:  # Discarding an end is the same as never visiting it.
             choices[..., END_ID] = -torch.inf
-        gains, labels = choices.topk(min(beam + 1, choices.shape[2]), 2)  # A phrase can end in only one way.
+
+        # Each phrase's best extensions, likeliest first. One more than the beam will do, as only one of them ends.
+        gains, labels = choices.topk(min(beam + 1, choices.shape[2]), 2)
         totals, order = (totals[..., None] + gains).flatten(1).sort(dim=1, descending=True, stable=True)
         labels, parents = labels.flatten(1).gather(1, order), order // labels.shape[2]
         each = torch.arange(len(rows), device=device)[:, None]
         written = torch.cat([written[each, parents], labels[..., None]], 2)
 
+        # The ends that are visited, of which only the best so far is kept.
         ends = (labels == END_ID) & ((labels != END_ID).cumsum(1) < beam) & totals.isfinite()
         ended[rows] += ends.sum(1)
         total, place = totals.where(ends, -torch.inf).max(1)
@@ -53,6 +53,7 @@ def beam_search(writer: Writer, beam: int, longest: int, shortest: int = 0) -> F
         best[rows[better], : step + 1] = written[each[:, 0], place][better]
         best_total[rows[better]], best_mean[rows[better]] = total[better], total[better] / (step + 2)
 
+        # The next beam, for the sources that are still open.
         going = (labels == END_ID).byte().argsort(dim=1, stable=True)[:, :beam]
         if len(still := (ended[rows] < beam).nonzero()[:, 0]) < len(rows):
             rows, active, each, going = rows[still], active.select(still), each[still], going[still]
