@@ -35,6 +35,7 @@ from qa_zoo.layers.recurrence import BiGRU, bidirectional
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.model import build_reader, build_task
 
+_ANSWERED = 16  # The most examples on which answering is timed.
 SECONDS = 1.0  # A contender takes steps for this long, after one that is not timed.
 
 
@@ -46,7 +47,7 @@ class Case(NamedTuple):
 
 
 _SQUAD, _HOTPOT = RandomText(64, 160, 16, 4), RandomText(8, 650, 24, 3, passages=5)
-_STORY = RandomText(24, 650, 16, 8)
+_SEE = f"model.hidden=256 model.generates=null model.coverage_from=0 embedding.vocabulary_size={WORDS}"
 CASES = {
     "attention_sum": Case("model=attention_sum", RandomText(64, 96, 24)),
     "gated_attention": Case("model=gated_attention", RandomText(64, 96, 24)),
@@ -63,6 +64,16 @@ CASES = {
         f"hotpot_{name}": Case(f"model=hotpot_{name}", _HOTPOT)
         for name in ("bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "sp_cnn")
     },
+    "mhpgm": Case("model=mhpgm task.max_passage=650", RandomText(24, 650, 16, 8)),
+    "commonsense": Case("model=commonsense data=graph_stories data.train_size=100"),
+    "pointer_generator": Case("model=pointer_generator", RandomText(64, 40, 0, 14)),
+    "pointer_generator, See's sizes": Case(f"model=pointer_generator {_SEE}", RandomText(16, 400, 0, 99)),
+    "multitask_summarizer": Case("model=multitask_summarizer model.coverage_from=0", RandomText(16, 400, 0, 60)),
+    **{
+        name: Case(f"model={name} data=copy data.train_size=100")
+        for name in ("ntm", "ntm_hidden", "ntm_double", "ntm_coupled")
+    },
+    "seq2seq": Case("model=seq2seq data=stories data.train_size=100"),
 }
 
 
@@ -85,17 +96,16 @@ def _unmasked(layer: torch.nn.RNNBase, inputs: torch.Tensor, *_: Any) -> tuple[t
 
 def measure(name: str, case: Case) -> dict[str, Any]:
     """Give each contender's milliseconds."""
-    config = compose([*case.overrides.split(), f"embedding.vocabulary_size={WORDS}"])
+    config = compose(case.overrides.split())
     corpus = Corpus(case.text) if case.text else Corpus.from_config(config["data"])
     config["task"] |= build_task(config).learn(corpus.table("train", build_task(config)))
     table = corpus.table("train", task := build_task(config))
-    usual = compose(case.overrides.split())["embedding"]["vocabulary_size"] if case.text else 0
-    words = dict.fromkeys([*table.ranked_words(), *(f"w{number}" for number in range(WORDS))])
-    vocabulary = Vocabulary().extended(list(words), usual or len(table.lexicon) - 1)
+    words = dict.fromkeys([*table.ranked_words(), *(f"w{number}" for number in range(WORDS * bool(case.text)))])
+    vocabulary = Vocabulary().extended(list(words), config["embedding"]["vocabulary_size"])
     reader = build_reader(config, vocabulary)
     batches = Batches(table, task, reader.indexing)
     parts = [Part(np.arange(case.text.size if case.text else config["data"]["batch_size"]), seed=0)]
-    step = batches[parts]
+    step, asked = batches[parts], batches[[Part(parts[0].rows[:_ANSWERED])]]
 
     def training(backend: Any, precision: str, *, bound: bool = False) -> float:
         torch.manual_seed(0)
@@ -123,7 +133,7 @@ def measure(name: str, case: Case) -> dict[str, Any]:
     with torch.inference_mode():
         for contender, backend in (("ours", "tuned"), ("stock", "stock")):
             set_backend(reader.eval().to("cuda" if ON_GPU else "cpu"), backend)
-            times[f"{contender}_answering"] = once(lambda: reader.answer(step))
+            times[f"{contender}_answering"] = once(lambda: reader.answer(asked))
     shape = f"{len(parts[0].rows)} × {table.lengths[parts[0].rows].max():,}"
     return {"case": name, "shape": shape, **{key: round(1e3 * value, 2) for key, value in times.items()}}
 

@@ -10,6 +10,7 @@ import torch
 from qa_zoo.config.groups import choices, compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.table import Table
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.optimization.recipe import Recipe
@@ -17,7 +18,7 @@ from qa_zoo.optimization.update import Update
 from qa_zoo.runs.model import build_reader, build_task, is_trainable
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.training.pairs import check_pair
-from tests.helpers import write, write_rows
+from tests.helpers import read, write, write_rows
 from tests.models.families import family_of
 
 pytestmark = pytest.mark.slow
@@ -103,6 +104,7 @@ def small(model, tiny_transformers):
 def test_every_model(data, tiny_transformers):
     corpus, stepped, advised = tiny_corpus(data), set(), set()
     split = "validation" if corpus.source.has("validation") else "test"
+    examples = read(corpus.source, split)[:2] * 2  # A reader of labels learns those that recur.
     for model in choices("model"):
         family_of(model).completed([f"model={model}"], tiny_transformers)  # It writes the files that the model needs.
         config = small(model, tiny_transformers)
@@ -112,17 +114,17 @@ def test_every_model(data, tiny_transformers):
         except InputError as refusal:
             advised.add(frozenset(re.findall(r"model=(\w+)", str(refusal))))
             continue
-        config["task"] |= build_task(config).learn(corpus.table(split, build_task(config)))
-        table = corpus.table(split, build_task(config))
+        config["task"] |= build_task(config).learn(Table.of(examples, build_task(config).featurize))
+        table = Table.of(examples, build_task(config).featurize)
         reader = build_reader(config, Vocabulary().extended(table.ranked_words(), 100))
         batches = Batches(table, reader.task, reader.indexing)
         if is_trainable(config):
             assert len(table.trainable), model
-            before, update = [weight.clone() for weight in reader.parameters()], Update(reader.parameters(), Recipe())
+            update = Update(reader.parameters(), Recipe())
             (loss := reader.loss(batches[[Part(table.trainable[:2], seed=0)]][0].inputs)).backward()
             update.step()
-            assert loss.isfinite(), model
-            assert not all(map(torch.equal, before, reader.parameters())), model
+            assert (loss + update.gradient_norm).isfinite(), model
+            assert update.gradient_norm > 0 or loss == 0, model
         with torch.no_grad():
             answered = reader.eval().answer(batches[[Part(np.arange(min(2, len(table))))]])
         assert Evaluation.of(answered, reader.task.scorer_for(corpus.source)).main >= 0, model

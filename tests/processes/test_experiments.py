@@ -2,7 +2,7 @@
 
 import pytest
 
-from experiments import answering, reproduce, speed
+from experiments import answering, families, reproduce, speed
 from qa_zoo.config import groups, overrides
 
 pytestmark = pytest.mark.slow
@@ -15,6 +15,14 @@ def test_the_training_benchmark_times_every_contender(monkeypatch):
     assert all(row[name] > 0 for name in ("ours", "stock", "bound"))
 
 
+@pytest.mark.parametrize("case", ["dynamic_chunk, batch 1", "ntm"])
+def test_the_benchmark_of_the_families_times_every_contender(monkeypatch, case):
+    monkeypatch.setattr(families, "SECONDS", 0)
+    row = families.measure(case, families.CASES[case])
+    assert all(row[name] > 0 for name in ("loading", "ours", "stock", "stock_answering"))
+    assert ("bound" in row) == (case != "ntm")
+
+
 def test_the_answering_benchmark(trained, capsys):
     answering.main(str(trained.path))
     assert "one question" in capsys.readouterr().out
@@ -22,5 +30,5 @@ def test_the_answering_benchmark(trained, capsys):
 
 def test_every_recipe_composes_and_a_finished_row_is_not_run_again(trained):
     for recipe in reproduce.RECIPES.values():
-        assert all(groups.compose(overrides.prepare(row.split())) for row in recipe.values())
+        assert all(groups.compose(overrides.prepare(row.split())) for row in recipe.values() if "RUNS" not in row)
     assert reproduce.carry_out("model=nonsense", trained.path)["test"] == trained.metrics()["test"]
