@@ -10,3 +10,4 @@ model:
   a: 0.5  # the share of the second memory that it keeps at each step
   b: 0.5  # the share of the first that is added to it
   learn_mixing: false  # learn a, with b = 1 - a
+  skip: true  # the second layer also gets the input and the reads; false is the plain stack

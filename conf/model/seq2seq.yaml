@@ -15,3 +15,8 @@ optimizer:
 
 trainer:
   gradient_clip_val: 5.0
+
+published:
+  babi/en-10k:
+    source: Yu et al. 2015, one figure for the whole of bAbI
+    test: {accuracy: 87.0}

@@ -79,7 +79,8 @@ def machine(name, reader, inputs, a, b):
     h1 = c1 = h2 = c2 = np.zeros(parts.hidden)
     for x in inputs:
         h1, c1 = lstm(parts.controller[0], np.concatenate([x, r]), h1, c1)
-        h2, c2 = lstm(parts.controller[1], h1, h2, c2) if name == "ntm_coupled" else (h1, c1)
+        below = np.concatenate([x, r, h1]) if parts.skip else h1
+        h2, c2 = lstm(parts.controller[1], below, h2, c2) if name == "ntm_coupled" else (h1, c1)
         first = writers[0].write(first, h1)
         if name == "ntm":
             second = first

@@ -29,10 +29,11 @@ def scaled(module, factor):
 
 
 @pytest.mark.parametrize("backend", ["tuned", "stock"])
-@pytest.mark.parametrize(("name", "heads"), [*((name, 1) for name in MACHINES), ("ntm_double", 2)])
-def test_each_machine_follows_its_equations(name, heads, backend):
+@pytest.mark.parametrize("variant", [*MACHINES, "ntm_double model.heads=2", "ntm_coupled model.skip=false"])
+def test_each_machine_follows_its_equations(variant, backend):
+    (name, *options), heads = variant.split(), 1 + ("heads=2" in variant)
     mixing = ["model.a=0.3", "model.b=0.6"] * (name != "ntm")
-    reader = scaled(reader_for(BITS, f"model={name}", f"model.heads={heads}", *COPY, *mixing), 3)
+    reader = scaled(reader_for(BITS, f"model={name}", *options, *COPY, *mixing), 3)
     set_backend(reader, backend)
     batch = batch_of(reader, BITS).inputs
     logits, shown, loss = reader(batch), list(reader.explain(batch).values())[-heads], 0
@@ -97,7 +98,9 @@ def outputs_and_gradients(machine, inputs, lengths):
 @pytest.mark.parametrize("drivers", [None, (0,), (0, 0), (0, 1)])
 def test_the_fused_form_equals_the_plain_one(drivers, heads):
     torch.manual_seed(0)
-    machine = scaled(Machine(5, 20, 32, 7, heads, *([Mixing(0.3, 0.7, True), drivers] if drivers else [])), 2)
+    machine = scaled(
+        Machine(5, 20, 32, 7, heads, *([Mixing(0.3, 0.7, True), drivers, heads > 1] if drivers else [])), 2
+    )
     with torch.no_grad():
         machine.reader.linear.bias[7:13:5] = torch.tensor([25.0, -25.0])  # A clipped strength and sharpness.
     inputs, lengths = torch.randn(11, 7, 5), torch.tensor([3, 0, 6, 1, 6, 2, 5, 4, 6, 6, 1])

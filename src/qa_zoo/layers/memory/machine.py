@@ -58,6 +58,7 @@ class Machine(Tunable):
         mixing: Adds a second memory, into which the first is mixed, and which is the one that is read.
         drivers: For each memory that is written, the controller layer that drives its write heads. The top layer
             drives the read heads.
+        skip: Whether the second layer also gets what the first does: the input and the reads.
 
     Attributes:
         width: The size of a step's output: the top layer's output, and then the reads.
@@ -72,11 +73,13 @@ class Machine(Tunable):
         heads: int,
         mixing: Mixing | None = None,
         drivers: tuple[int, ...] = (0,),
+        skip: bool = False,
     ) -> None:
         super().__init__()
-        self.hidden, self.memory_shape, self.drivers = hidden, (slots, width), drivers
+        self.hidden, self.memory_shape, self.drivers, self.skip = hidden, (slots, width), drivers, skip
         self.width = hidden + heads * width
-        below = [inputs + heads * width, *[hidden] * max(drivers)]
+        given = inputs + heads * width
+        below = [given, skip * given + hidden][: max(drivers) + 1]
         self.controller = nn.ModuleList(nn.LSTMCell(size, hidden) for size in below)
         self.writers = nn.ModuleList(WriteHeads(hidden, heads, slots, width) for _ in drivers)
         self.reader = ReadHeads(hidden, heads, slots, width)
@@ -104,10 +107,11 @@ class Machine(Tunable):
 
     def step(self, inputs: Float[Tensor, "B D"], before: State) -> State:
         """Take one step."""
-        controller, below = [], torch.cat([inputs, before.reads], 1)
-        for layer, state in zip(self.controller, before.controller, strict=True):
-            controller.append(layer(below, state))
-            below = controller[-1][0]
+        given = torch.cat([inputs, before.reads], 1)
+        controller = [self.controller[0](given, before.controller[0])]
+        if len(self.controller) > 1:
+            below = torch.cat([given, controller[0][0]], 1) if self.skip else controller[0][0]
+            controller.append(self.controller[1](below, before.controller[1]))
 
         memories, weights = list(before.memories), list(before.weights)
         for i, (write, driver) in enumerate(zip(self.writers, self.drivers, strict=True)):
@@ -115,7 +119,7 @@ class Machine(Tunable):
         if self.mixing is not None:
             a, b = self.mixing()
             memories[1] = a * memories[1] + b * memories[0]
-        reads, weights[-1] = self.reader(memories[-1], below, weights[-1])
+        reads, weights[-1] = self.reader(memories[-1], controller[-1][0], weights[-1])
         return State(controller, memories, weights, reads)
 
     def states(self, inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Iterator[State]:

@@ -32,6 +32,7 @@ class NeuralTuringMachine(MemoryReader):
         slot_width: The size of a slot.
         heads: How many read, and how many write to each memory that is written.
         primed: Whether the heads start out as `Machine.prime` leaves them, which is our own addition, or at random.
+        skip: Whether a stacked controller's second layer also gets the input and the reads; our addition too.
 
     Attributes:
         drivers: For each memory that is written, the controller layer that drives its write heads.
@@ -51,10 +52,11 @@ class NeuralTuringMachine(MemoryReader):
         slot_width: PositiveInt,
         heads: PositiveInt,
         primed: bool,
+        skip: bool = False,
     ) -> None:
         super().__init__(embedder.requires_grad_(False) if task.reads_bits else embedder)
         inputs = task.outputs + 2 if task.reads_bits else embedder.width
-        self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.drivers)
+        self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.drivers, skip)
         if primed:
             self.machine.prime()
         self.output = nn.Linear(self.machine.width, task.outputs)

@@ -28,6 +28,7 @@ class Plan(NamedTuple):
         hidden: Units in a layer.
         reads_at: Where the reads start, which is the size of the input.
         layers_at: Where the first layer's output starts. Each takes a whole number of SIMD vectors.
+        skip: 1 if every layer reads the bus from its start.
         saving: 1 if the tape has a row for each step, or 0 if each sequence keeps overwriting one.
     """
 
@@ -35,6 +36,7 @@ class Plan(NamedTuple):
     hidden: int
     reads_at: int
     layers_at: int
+    skip: int
     saving: int
 
 
@@ -69,6 +71,12 @@ def _live(tile: Array, t: int) -> int:
 
 
 @compiled
+def _start(plan: Plan, stage: int, layers: int) -> int:
+    """Find where a stage's stretch of the bus starts."""
+    return 0 if stage == 0 or (plan.skip and stage < layers) else plan.layers_at
+
+
+@compiled
 def _rows(plan: Plan, tape: Tape, tile: Array, i: int, t: int) -> tuple[int, int]:
     """Find the tape's rows from before and after a sequence's step."""
     now = tile[i, 1] + t if plan.saving else tile[i, 0]
@@ -92,7 +100,7 @@ def _forward_tile(job: int, tiles: Array, plan: Plan, tape: Tape, matrices: tupl
         for i in range(live):
             copy(inputs[tile[i, 0], t], bus[i])
         for stage in range(layers + 1):
-            start, size = plan.layers_at if stage else 0, matrices[stage].shape[1]
+            start, size = _start(plan, stage, layers), matrices[stage].shape[1]
             for i in range(live):
                 copy(bus[i, start : start + size], operand[i])
                 copy(operand[i, :size], tape.operands[stage, _rows(plan, tape, tile, i, t)[1]])
@@ -125,7 +133,7 @@ def _backward_tile(job: int, tiles: Array, plan: Plan, tape: Tape, matrices: tup
     for t in range(tile[0, 2] - 1, -1, -1):
         live = _live(tile, t)
         for stage in range(layers, -1, -1):
-            start, size = plan.layers_at if stage else 0, matrices[stage].shape[1]
+            start, size = _start(plan, stage, layers), matrices[stage].shape[1]
             for i in range(live):
                 sequence, (before, now) = tile[i, 0], _rows(plan, tape, tile, i, t)
                 if stage == layers:

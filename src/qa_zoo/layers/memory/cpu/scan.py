@@ -24,9 +24,9 @@ _PANEL = VECTORS * LANES
 
 def scan(machine: "Machine", inputs: Tensor, lengths: Tensor) -> Tensor:
     """Do what `Machine.forward` does."""
-    start, size = machine.start(1), inputs.shape[2]
+    start, size, heads = machine.start(1), inputs.shape[2], len(machine.reader.start)
     plan = Plan(
-        len(machine.reader.start), machine.hidden, size, size + start.reads.shape[1], torch.is_grad_enabled() * 1
+        heads, machine.hidden, size, size + start.reads.shape[1], int(machine.skip), int(torch.is_grad_enabled())
     )
     mixing = torch.zeros(2) if machine.mixing is None else machine.mixing()
     first = torch.cat(start.memories).mT, torch.cat(start.weights, 1)[0], start.reads[0]
