@@ -73,7 +73,8 @@ def build_pipeline(
         classifier.pretrained.save(run.model / ENTAILMENT)
     write_json(run.model / DESCRIPTION, {"format": FORMAT, "pipeline": pipeline.weights._asdict(), "data": data})
     notes += [
-        f"{name}: {weights}, tuned on {len(rows)} {split} examples." for name, weights in list(stages.items())[1:]
+        f"{name}: " + "γ = {:g}, power {:g}, λ = {:g}".format(*weights) + f", tuned on {len(rows)} {split} examples."
+        for name, weights in list(stages.items())[1:]
     ]
     write_results(run, corpus, pipeline.task, {"validation": evaluation}, None, notes)
     return run

@@ -33,9 +33,12 @@ class Weights(NamedTuple):
         entailment: λ, the power of the probability that an answer is entailed.
     """
 
-    ranker: float = 8.0
-    external: float = 2.0
-    entailment: float = 0.0
+    ranker: float
+    external: float
+    entailment: float
+
+
+_USUAL = (Weights(0, 2, 0), Weights(2, 1, 0))  # as tuned on SQuAD's passages, without a ranker and with one
 
 
 @dataclass
@@ -99,7 +102,12 @@ class Pipeline(Model):
             raise InputError("Several passages are read by a span reader, such as a run of model=dynamic_chunk.")
         if ranker is not None and not isinstance(ranker.task, RankingTask):
             raise InputError("The ranker must be a run of model=ap_cnn.")
-        self.reader, self.ranker, self.entailment, self.weights = reader, ranker, entailment, weights or Weights()
+        self.reader, self.ranker, self.entailment, self.weights = (
+            reader,
+            ranker,
+            entailment,
+            weights or _USUAL[bool(ranker)],
+        )
         self.description, self.task = reader.description, reader.task
         self.seen = reader.seen | ranker.seen if ranker else reader.seen
 
