@@ -109,7 +109,7 @@ def test_hard_sharing_shares_the_tied_matrices_alone():
     }
 
 
-def test_one_saved_model_does_all_three_tasks():
+def test_one_saved_model_does_all_three_tasks(cli):
     run = train(
         "run",
         "model.mixing=1:1:1",
@@ -119,19 +119,14 @@ def test_one_saved_model_does_all_three_tasks():
         "optimizer.lr_decay=1",
         "trainer.max_steps=180",
     )
-    written = []
-    for skill in ("summary", "question", "entailment"):
-        reader = load_reader(run.model, {"model.skill": skill})
-        with torch.no_grad():
-            written += reader.answer([batch_of(reader, [example("The hen hid in the barn today.")])])
-    assert [item.prediction.answer for item in written] == [
-        "hen in barn",
-        "where did the hen hide?",
-        "there is a barn.",
-    ]
-    assert qa_zoo.load(run.path).answer(passage="The hen hid in the barn today.").answer == "hen in barn"
-    with pytest.raises(InputError, match="no skill named 'poem'"):
-        load_reader(run.model, {"model.skill": "poem"})
+    passage = "The hen hid in the barn today."
+    assert qa_zoo.load(run.path).answer(passage=passage).answer == "hen in barn"
+    entailing = qa_zoo.load(run.path, changes={"model.skill": "entailment"})
+    assert entailing.answer(passage=passage).answer == "there is a barn."
+    assert cli("predict", run.path, "model.skill=question", "--passage", passage).out.startswith(
+        "where did the hen hide?"
+    )
+    assert "no skill named 'poem'" in cli("predict", run.path, "model.skill=poem", "--passage", passage).err
 
 
 def test_a_warm_start_matches_words_across_vocabularies():
