@@ -6,8 +6,9 @@ _GRAPH = "data=graph_stories trainer.max_epochs=1"
 _NEWS = "data=cnn_dailymail data.splits.train=validation data.splits.validation=train"
 _SMALL = (
     f"{_NEWS} model.hidden=64 embedding.width=64 task.max_passage=200 task.max_answer=60 model.min_length=35 "
-    "optimizer.lr_decay=1 trainer.max_steps=700 trainer.val_check_interval=350"
+    "optimizer.lr_decay=1"
 )
+_SHORT = f"{_SMALL} trainer.max_steps=700 trainer.val_check_interval=350"
 
 RECIPES = {
     "narrativeqa": {name: f"model={name} {_NARRATIVE}" for name in ("mhpgm", "commonsense")},
@@ -15,9 +16,11 @@ RECIPES = {
     "questions": {"pointer-generator": "model=pointer_generator data=squad_questions"},
     "summaries": {
         "lead-3": f"model=lead {_NEWS}",
-        "pointer": f"model=pointer_generator {_SMALL}",
-        "coverage": f"model=pointer_generator {_SMALL} model.coverage_from=350",
-        "three-tasks": f"model=multitask_summarizer {_SMALL}",
-        "three-tasks-untied": f"model=multitask_summarizer {_SMALL} model.gamma=0",
+        "pointer": f"model=pointer_generator {_SHORT}",
+        "coverage": f"model=pointer_generator {_SHORT} model.coverage_from=350",
+        "three-tasks": f"model=multitask_summarizer {_SHORT}",
+        "three-tasks-untied": f"model=multitask_summarizer {_SHORT} model.gamma=0",
+        "three-tasks-coverage": f"model=multitask_summarizer {_SMALL} model.coverage_from=1200 "
+        "trainer.max_steps=2000 trainer.val_check_interval=1000",
     },
 }
