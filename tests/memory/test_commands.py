@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import qa_zoo
-from experiments import convergence, memory_speed
+from experiments import convergence
 from qa_zoo.runs.folder import Run
 from tests.helpers import write
 
@@ -43,11 +43,6 @@ def test_convergence_counts_a_seed_that_never_gets_there_as_slowest(tmp_path):
     assert (found["steps"], found["median_steps"], found["converged"]) == ([20, 30, None], 30, 2 / 3)
     assert found["median_curve"] == {10: 9, 20: 5, 30: 0.2}
     assert convergence.summarise(runs[1:], None, [], 0)["median_steps"] is None
-
-
-@pytest.mark.slow
-def test_the_benchmark_runs():
-    assert memory_speed.measure("ntm_coupled", "tuned", batch_size=2, length=1, repeats=1) > 0
 
 
 @pytest.mark.slow

@@ -99,7 +99,7 @@ def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
         (["data.splits.train=validation"], "both training and validation"),
         (["embedding=glove", "embedding.path=nowhere.txt"], "nowhere.txt does not exist"),
         (["embedding=transformer", "embedding.name=no/such-model"], "no/such-model"),
-        (["data=babi", "data.task=6"], "Use model=language_model or model=stanford"),
+        (["data=babi", "data.task=6"], "model=seq2seq or model=stanford"),
         (["model=attention_sum", "data=mctest"], "model=stanford"),
         (["data=babi", "data.task=21"], "data.task=21"),
         (["init_from=nowhere"], "nowhere is not a run folder"),

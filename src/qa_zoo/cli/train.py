@@ -96,7 +96,10 @@ def _through_hydra(arguments: list[str]) -> DictConfig | None:
 
 
 def sweep_job(composed: DictConfig) -> float | None:
-    """Carry out one job of a sweep. Give its validation score or, so that the others go on, `None`."""
+    """Carry out one job of a sweep. Give its validation score or, so that the others go on, `None`.
+
+    The score is negated if the sweeper would otherwise seek the worst.
+    """
     settings = HydraConfig.get()
     config = resolved(composed)
     config["run_dir"] = str(Path(settings.sweep.dir, settings.sweep.subdir))
@@ -107,7 +110,9 @@ def sweep_job(composed: DictConfig) -> float | None:
     console.print(f"\nJob {config['run_dir']}: {' '.join(settings.overrides.task)}")
     try:
         run = launch.start(config, typed.parse(settings.overrides.task), keep_refused=True)
-        return next(iter(run.metrics().get("validation", {}).values()), None)
+        score = next(iter(run.metrics().get("validation", {}).values()), None)
+        maximises = "minimize" not in str(settings.sweeper.get("direction"))
+        return score if score is None or maximises == run.status()["higher_is_better"] else -score
     except StoppedError as error:
         raise KeyboardInterrupt(str(error)) from error  # Hydra would take any `Exception` as the end of one job.
     except QaZooError as error:

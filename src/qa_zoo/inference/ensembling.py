@@ -50,7 +50,8 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     def together(some: list[int]) -> Evaluation:
         return Evaluation.of(average([alone[i].answered for i in some]), type(alone[0].scorer))
 
-    chosen = choose(len(runs), lambda some: together(some).main, method)
+    sign = 1 if alone[0].scorer.higher_is_better else -1
+    chosen = choose(len(runs), lambda some: sign * together(some).main, method)
 
     members = [str(runs[i].path) for i in chosen]
     run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})

@@ -29,7 +29,9 @@ class GeneratedSource(Source):
 
     def __post_init__(self) -> None:
         if self.path is not None:
-            raise InputError(f"{self.title} is generated, and cannot be read from {self.path}. Leave the path out.")
+            raise InputError(
+                f"This data is generated, and cannot be read from {self.path}. Name the data set it holds."
+            )
 
     @abstractmethod
     def draw(self, id: str, chance: random.Random) -> Example:

@@ -36,9 +36,6 @@ class GraphStories(Stories):
     title = "generated graph stories"
     stop_words: ClassVar = tuple(set(words(" ".join((*_SENTENCES, *_QUESTIONS.values())).replace("{}", ""))))
 
-    def fingerprint(self, split: str) -> object:
-        return [super().fingerprint(split), self.things]
-
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         return (example for example, _ in self._generated(split))
 

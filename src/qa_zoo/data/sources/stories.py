@@ -1,16 +1,13 @@
 """Generated stories in the manner of bAbI (Weston et al. 2015), so that a first run needs no download."""
 
 import random
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pydantic import PositiveInt
 
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.sources.base import Source
+from qa_zoo.data.sources.generated import GeneratedSource
 from qa_zoo.data.tokens import BLANK
-from qa_zoo.errors import InputError
 
 _PEOPLE = ("Mary", "John", "Sandra", "Daniel", "Priya", "Chen", "Amara", "Luis", "Noor", "Ivan")
 _PLACES = ("kitchen", "garden", "office", "hallway", "bedroom", "bathroom", "library", "cellar")
@@ -20,35 +17,17 @@ _TAKES = ("picked up", "took", "grabbed")
 
 
 @dataclass
-class Stories(Source):
-    """People move about and take things; a question asks where one of them is, or who has a thing.
-
-    Attributes:
-        train_size: Stories to train on.
-        evaluation_size: Stories in each of the other two splits.
-        seed: Chooses the stories. The run's own seed does not, so that runs are scored on the same ones.
-    """
+class Stories(GeneratedSource):
+    """People move about and take things; a question asks where one of them is, or who has a thing."""
 
     train_size: PositiveInt = 8000
     evaluation_size: PositiveInt = 500
-    seed: int = 0
 
     title = "generated stories"
     protocols = ("accuracy",)
 
-    def __post_init__(self) -> None:
-        if self.path is not None:
-            raise InputError(f"stories are generated, and cannot be read from {self.path}. Name the data set it holds.")
-
-    def fingerprint(self, split: str) -> object:
-        return [self.seed, self._size(split)]
-
-    def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        chance = random.Random(f"{self.seed} {split}")
-        return (_story(f"{split}-{number}", chance) for number in range(1, self._size(split) + 1))
-
-    def _size(self, split: str) -> int:
-        return self.train_size if split == "train" else self.evaluation_size
+    def draw(self, id: str, chance: random.Random) -> Example:
+        return _story(id, chance)
 
 
 def _story(id: str, chance: random.Random) -> Example:

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from qa_zoo.layers.memory.cpu.algebra import Array, over_slots
-from qa_zoo.layers.memory.cpu.lanes import at_least, at_most, compiled, exp, largest, log, sqrt, total, zeros
+from qa_zoo.layers.memory.cpu.lanes import compiled, log
 from qa_zoo.layers.memory.heads import CLIP, LOG_EPSILON, NORM_EPSILON
-from qa_zoo.layers.recurrence.cpu.simd import LANES, load, store
+from qa_zoo.layers.recurrence.cpu.simd import LANES, at_least, at_most, exp, largest, load, sqrt, store, total, zeros
 
 RAW, EXP, TANH, SIGMOID, SOFTPLUS = ACTIVATIONS = range(5)
 INVERSE_NORM, COSINE, CONTENT, GATED, SHIFTED, LOG, WEIGHTS = STAGES = range(7)

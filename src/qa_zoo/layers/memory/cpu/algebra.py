@@ -5,8 +5,8 @@ A memory lies transposed, as `[W, N]`, so that a SIMD vector holds neighbouring 
 
 import numpy as np
 
-from qa_zoo.layers.memory.cpu.lanes import compiled, total, zeros
-from qa_zoo.layers.recurrence.cpu.simd import LANES, load, store
+from qa_zoo.layers.memory.cpu.lanes import compiled
+from qa_zoo.layers.recurrence.cpu.simd import LANES, load, store, total, zeros
 
 Array = np.ndarray
 

@@ -15,9 +15,9 @@ from qa_zoo.layers.memory import heads
 from qa_zoo.layers.memory.cpu.access import Moment, access, access_backward
 from qa_zoo.layers.memory.cpu.addressing import activate
 from qa_zoo.layers.memory.cpu.algebra import Array, accumulate, clear, copy
-from qa_zoo.layers.memory.cpu.lanes import compiled, zeros
+from qa_zoo.layers.memory.cpu.lanes import compiled
 from qa_zoo.layers.recurrence.cpu import lstm, simd
-from qa_zoo.layers.recurrence.cpu.simd import LANES, load, load_each, multiply, store
+from qa_zoo.layers.recurrence.cpu.simd import LANES, load, load_each, multiply, store, zeros
 
 
 class Plan(NamedTuple):

@@ -141,8 +141,35 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 # A NaN on the left passes through both, so that a diverged run is still noticed.
-_at_most = _lanewise(lambda builder, x, limit: builder.select(builder.fcmp_ordered(">", x, limit), limit, x))
-_at_least = _lanewise(lambda builder, x, limit: builder.select(builder.fcmp_ordered("<", x, limit), limit, x))
+at_most = _lanewise(lambda builder, x, limit: builder.select(builder.fcmp_ordered(">", x, limit), limit, x))
+at_least = _lanewise(lambda builder, x, limit: builder.select(builder.fcmp_ordered("<", x, limit), limit, x))
+
+
+def _instruction(name: str, result: Any, *leading: Any) -> Any:
+    """Make a function of one vector from one of LLVM's."""
+
+    @intrinsic
+    def apply(_: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            operands = [*leading, *arguments]
+            kind = ir.FunctionType(context.get_value_type(result), [operand.type for operand in operands])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+            return builder.call(function, operands, fastmath=["reassoc"])
+
+        return result(vector), generate
+
+    return apply
+
+
+sqrt = _instruction("sqrt", vector)
+total = _instruction("vector.reduce.fadd", types.float32, ir.FloatType()(0))
+largest = _instruction("vector.reduce.fmax", types.float32)
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    """Give a vector of zeros."""
+    return vector(), lambda *_: _FLOATS(None)
 
 
 @intrinsic
@@ -154,15 +181,15 @@ def _low_bits_as_exponent(_: Any, value: Any) -> Any:
 
 
 _ROUNDER = 1.5 * 2**23 + 127  # Adding this leaves round(x) + 127, a float32 exponent, in the lowest bits.
-_LN2 = 0.6931471805599453
+LN2 = 0.6931471805599453
 
 
 @register_jitable
-def _exp(x: Any) -> Any:
+def exp(x: Any) -> Any:
     """Compute e^x as 2^k e^r with |r| <= ln(2) / 2, where six terms of the series reach float32's precision."""
-    x = _at_least(_at_most(x, 40.0), -40.0)
-    rounded = x * (1 / _LN2) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * _LN2
+    x = at_least(at_most(x, 40.0), -40.0)
+    rounded = x * (1 / LN2) + _ROUNDER
+    r = x - (rounded - _ROUNDER) * LN2
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
     return series * _low_bits_as_exponent(rounded)
 
@@ -170,7 +197,7 @@ def _exp(x: Any) -> Any:
 @register_jitable
 def sigmoid(x: Any) -> Any:
     """Apply the logistic function to each lane."""
-    return 1 / (1 + _exp(0 - x))
+    return 1 / (1 + exp(0 - x))
 
 
 @register_jitable
