@@ -18,7 +18,7 @@ _SHOWN = {
     "map": ("map", "mrr"),
     "bleu_4": ("bleu_4", "rouge_l"),
     "rouge_l": ("bleu_1", "bleu_4", "rouge_l", "cider"),
-    "rouge_1": ("rouge_1", "rouge_2", "rouge_l"),
+    "rouge_1": ("rouge_1", "rouge_2", "rouge_l", "repetition"),
 }
 _HEADER = ("Row", "Scores", "Validation", "Test", "Paper", "Training data", "Minutes", "Overrides")
 
@@ -29,7 +29,7 @@ def _scores(scores: dict[str, float], names: list[str]) -> str:
 
 
 def _paper(overrides: str, names: list[str]) -> str:
-    if overrides.startswith(("pipeline", "init_from")):
+    if overrides.startswith(("pipeline", "init_from")) or "data=cnn_dailymail data.splits" in overrides:
         return ""
     paper = published(compose(typed.prepare([given for given in overrides.split() if "RUNS" not in given])))
     split = next((split for split in ("test", "validation") if paper.get(split, {}).keys() & set(names)), None)

@@ -10,6 +10,7 @@ import torch
 import yaml
 
 import qa_zoo
+from qa_zoo.runs.folder import Run
 from tests.helpers import ROOT, train, write
 
 QUESTION = ["--passage", "Mary went to the office.", "--question", "Where is Mary?"]
@@ -102,5 +103,10 @@ def test_runs_of_every_format_still_score_resume_and_compare(cli, stored):
     expected = json.loads(Path("run/metrics.json").read_text())
     assert json.loads(cli("evaluate", "run", "--split", "test", "--json").out) == pytest.approx(expected["test"])
     assert cli("compare", "run").status == 0
+    assert cli("report", "run").status == 0
+    tuned = qa_zoo.train("init_from=run", "data.train_size=8", "data.evaluation_size=4", "trainer.max_steps=1")
+    assert (tuned.config()["model"], tuned.config()["task"]) == tuple(
+        map(Run(Path("run")).config().get, ("model", "task"))
+    )
     steps = expected["train"]["steps"] + 1
     assert qa_zoo.train("resume=run", f"trainer.max_steps={steps}").metrics()["train"]["steps"] == steps

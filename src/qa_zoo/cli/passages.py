@@ -6,7 +6,7 @@ from argparse import Namespace
 import qa_zoo
 from qa_zoo.cli import printing
 from qa_zoo.cli.commands import composed
-from qa_zoo.config.settling import _anchor_paths
+from qa_zoo.config.settling import anchor_paths
 
 
 def ask(arguments: Namespace) -> None:
@@ -21,7 +21,7 @@ def ask(arguments: Namespace) -> None:
 
 def pipeline(arguments: Namespace) -> None:
     """Join a reader, a ranker and an entailment check into one run, tune their weights, and score each stage."""
-    _anchor_paths(config := composed(arguments, arguments.data))
+    anchor_paths(config := composed(arguments, arguments.data))
     from qa_zoo.inference.assembling import build_pipeline
 
     run = build_pipeline(arguments.run, arguments.ranker, arguments.entailment, config["data"], arguments.output)

@@ -60,7 +60,7 @@ def _names_group(override: str) -> bool:
     return override.partition("=")[0] in GROUPS
 
 
-def _anchor_paths(config: Config) -> None:
+def anchor_paths(config: Config) -> None:
     """Make paths absolute, so that the run can be resumed and evaluated from any folder."""
     for key, value in list(flatten(config)):
         if is_path(key) and value is not None:
@@ -93,7 +93,7 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
                 f"auxiliary.{skill}.name={name} is no data set. Choose from: {', '.join(choices('data'))}."
             )
         config["auxiliary"][skill] = option("data", name)["data"] | node
-    _anchor_paths(config)
+    anchor_paths(config)
     if config["init_from"]:
         stored = with_stored_pretrained(find_model(Path(config["init_from"])))
         if stored["model"]["_target_"] != config["model"]["_target_"]:
@@ -103,7 +103,8 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
         inherited = {"model": stored["model"], "task": stored["task"]}
         inherited["embedding"] = {key: stored["embedding"][key] for key in _SHAPING if key in stored["embedding"]}
         # An option that came after the stored model must keep the value that its class assumes.
-        config["model"] = {key: value for key, value in config["model"].items() if f"model.{key}" in given}
+        for group in ("model", "task"):
+            config[group] = {key: value for key, value in config[group].items() if f"{group}.{key}" in given}
         for group, node in inherited.items():
             config[group] |= {key: value for key, value in node.items() if f"{group}.{key}" not in given}
     return config
@@ -142,5 +143,5 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
                 f"change. To go on from these weights with other settings, use init_from={run.path}."
             )
     config["run_dir"] = str(run.path)
-    _anchor_paths(config)
+    anchor_paths(config)
     return config

@@ -10,12 +10,10 @@ from qa_zoo import options
 from qa_zoo.data.batches import Featurizer
 from qa_zoo.data.cache import prepare
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.table import Table
+from qa_zoo.data.table import TUNING_ROWS, Table
 from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
-
-_HELD_OUT = 500  # at most, and never more than a tenth
 
 
 def counted(table: Table, rows: NDArray[np.int64] | slice = slice(None)) -> dict[str, int]:
@@ -59,9 +57,8 @@ class Corpus:
     def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
         """Name the split and the rows on which thresholds are tuned: never those whose score is the one reported."""
         if self.source.has(self.origin("test")) and self.source.labelled(self.origin("test")):
-            return "validation", self.table("validation", task).drawn(_HELD_OUT)
-        train = self.table("train", task)
-        return "train", train.drawn(min(_HELD_OUT, len(train) // 10))
+            return "validation", self.table("validation", task).drawn(TUNING_ROWS)
+        return "train", self.table("train", task).held_out
 
     def check_held_out(self) -> None:
         """Refuse to choose checkpoints on the training data."""

@@ -22,6 +22,7 @@ from qa_zoo.data.vocabulary import PADDING
 from qa_zoo.errors import InputError
 
 MAX_TOKENS, _MAX_CHARACTERS = 100_000, 2_000_000
+TUNING_ROWS = 500
 WORDS, EXAMPLE, _TRAINABLE, _HASH, _LOT = "_words", "_example", "_trainable", "_hash", "_lot"
 
 
@@ -114,7 +115,7 @@ class Table:
     @property
     def held_out(self) -> NDArray[np.int64]:
         """The rows of a training split that a task which tunes thresholds may keep for that."""
-        return self.drawn(min(500, len(self) // 10))
+        return self.drawn(min(TUNING_ROWS, len(self) // 10))
 
     def example(self, row: int) -> Example:
         """Recover an example, whole."""

@@ -21,10 +21,9 @@ from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
-from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.options import Node
 from qa_zoo.pictures.explanation import Explanation
-from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
+from qa_zoo.runs.folder import DESCRIPTION, read_mapping
 from qa_zoo.runs.model import load_reader, load_seen
 from qa_zoo.tasks.base import Answered, Task
 from qa_zoo.terminal import console, track
@@ -188,11 +187,3 @@ def _averaged(predictions: Sequence[Prediction]) -> Prediction:
         more["relevance"] = tuple(np.mean([prediction.relevance or () for prediction in predictions], 0).tolist())
     weighed = {answer: probability for answer, probability in total.items() if answer or probability}
     return Prediction.likeliest(predictions[0].id, list(weighed), list(weighed.values()), **more)
-
-
-def load_model(path: Path, device: str = "auto", backend: Backend = "tuned") -> Model:
-    """Open a run's model."""
-    folder = find_model(path)
-    place = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
-    reuse_freed_memory()
-    return (Ensemble if "members" in read_mapping(folder / DESCRIPTION) else SingleModel)(folder, place, backend)

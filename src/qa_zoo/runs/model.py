@@ -31,7 +31,6 @@ from qa_zoo.runs.folder import (
     write_whole,
 )
 from qa_zoo.tasks.base import Task
-from qa_zoo.tasks.generation.commonsense import CommonsenseTask
 
 VOCABULARY, SEEN, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
 
@@ -44,14 +43,13 @@ def reader_class(config: options.Node) -> type[Reader[Any]]:
 def build_task(config: options.Node) -> Task[Any]:
     """Make the task that the config's reader names."""
     task = options.call(reader_class(config).task_type, "task", config["task"])
-    if isinstance(task, CommonsenseTask):
-        task.connect(config["data"].get("conceptnet"), lambda: Corpus.from_config(config["data"]).source)
+    task.connect(config["data"].get("conceptnet"), lambda: Corpus.from_config(config["data"]).source)
     return task
 
 
 def with_stored_graph(config: options.Node, folder: Path) -> dict[str, Any]:
-    """Point a config at a stored model's own copy of its graph, if it reads one."""
-    if not issubclass(reader_class(config).task_type, CommonsenseTask):
+    """Point a config at a stored model's own copy of its graph, if it has one."""
+    if not (folder / GRAPH).exists():
         return dict(config)
     return {**config, "data": config["data"] | {"conceptnet": str((folder / GRAPH).absolute())}}
 
@@ -86,11 +84,11 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
     """
     write_whole(folder / VOCABULARY, json.dumps({"words": reader.indexing.vocabulary.words}))
     write_whole(folder / SEEN, safetensors.numpy.save({"hashes": seen.hashes}))
-    for module in reader.modules():
-        if isinstance(module, Pretrained) and not (folder / DESCRIPTION).exists():  # Once there, it is in use.
-            module.save(folder / PRETRAINED)
-    if isinstance(reader.task, CommonsenseTask) and reader.task.finder and not (folder / DESCRIPTION).exists():
-        reader.task.finder.graph.save(folder / GRAPH)
+    if not (folder / DESCRIPTION).exists():  # Once there, these are in use.
+        reader.task.save_graph(folder / GRAPH)
+        for module in reader.modules():
+            if isinstance(module, Pretrained):
+                module.save(folder / PRETRAINED)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
 
 

@@ -1,7 +1,8 @@
 """What stands between examples and a family of readers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from qa_zoo.data.batches import Inputs, Rows
@@ -101,6 +102,16 @@ class Task(ABC, Generic[Inputs]):
     def learn(self, train: Table) -> dict[str, Any]:
         """Derive options from the training split. It is then prepared again with them, and the model keeps them."""
         return {}
+
+    def connect(self, graph: str | None, source: Callable[[], Source]) -> None:
+        """Learn where the knowledge graph is, and how to open the data set, which may bring one of its own."""
+
+    def save_graph(self, folder: Path) -> None:
+        """Store any graph that answering needs."""
+
+    def notes(self, validation: Table) -> list[str]:
+        """Say what else a run's scores should be read with."""
+        return []
 
     def pose(self, example: Example) -> Example:
         """Complete a question as a user typed it, or refuse it with an `InputError`."""

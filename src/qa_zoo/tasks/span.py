@@ -50,6 +50,10 @@ class ExtractiveTask(Task[Inputs]):
     def learn(self, train: Table) -> dict[str, Any]:
         return {"abstains": True} if not self.abstains and 0 < train.tally.get("labelled", 0) < len(train) else {}
 
+    def notes(self, validation: Table) -> list[str]:
+        recall = len(validation.trainable) / len(validation)
+        return [f"validation: a right answer is among the candidates for {recall:.1%} of the examples."] * self.points
+
     def pose(self, example: Example) -> Example:
         return checked(example)
 

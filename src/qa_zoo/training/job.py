@@ -22,7 +22,6 @@ from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights, with_stored_graph
 from qa_zoo.tasks.base import Evaluation
-from qa_zoo.tasks.generation.commonsense import CommonsenseTask
 from qa_zoo.terminal import console
 from qa_zoo.training.fitting import fit
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
@@ -30,8 +29,6 @@ from qa_zoo.training.settings import TrainerSettings, is_first_process
 from qa_zoo.training.start import describe, fresh_start, resumed_start
 from qa_zoo.training.tasks import add_auxiliaries
 from qa_zoo.training.tracking import Tracker
-
-_UNTRAINED = {"steps": 0, "seconds": 0.0, "examples_per_second": 0.0}
 
 
 class Job:
@@ -102,7 +99,7 @@ class Job:
         save_outline(self.folder.model, reader, describe(self.config), Seen())
         save_weights(self.folder.model, reader)
         with self._session():
-            self._finish(splits, _UNTRAINED, {})
+            self._finish(splits, None, {})
 
     def _session(self) -> AbstractContextManager[list[Logger]]:
         return self.tracker.session(self.folder, self.scorer) if is_first_process() else nullcontext([])
@@ -125,10 +122,7 @@ class Job:
             )
         if held_out := len(data.train.trainable) - len(data.training_rows):
             self.notes.append(f"train: held out {held_out:,} examples to tune thresholds on.")
-        if isinstance(self.task, CommonsenseTask) and self.task.finder:
-            graph = self.task.finder.graph
-            self.notes.append(f"graph: {len(graph.tails):,} edges between {len(graph.keys):,} concepts.")
-            self.notes += [f"graph: {count:,} {what}." for what, count in graph.tally.items()]
+        self.notes += self.task.notes(data.validation)
         self.notes += add_auxiliaries(data, self.config)
         digests |= {f"auxiliary {skill}": table.digest for skill, table in data.auxiliaries.items()}
         if is_first_process():
@@ -149,7 +143,7 @@ class Job:
         self.notes += ["test: not scored, as score_test is false."] * (not self.score_test)
         return splits
 
-    def _finish(self, splits: list[str], effort: dict[str, Any], known: dict[str, Evaluation]) -> None:
+    def _finish(self, splits: list[str], effort: dict[str, Any] | None, known: dict[str, Evaluation]) -> None:
         """Score the model as it was saved."""
         model = load_model(self.folder.path, self.device, self.backend)
         evaluations = {split: known.get(split) or evaluate(model, self.corpus, split) for split in splits}

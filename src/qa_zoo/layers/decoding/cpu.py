@@ -1,47 +1,28 @@
 """Additive attention on the CPU: each tanh lives and dies in a register, and padding is never touched."""
 
-from typing import Any
-
 import numba
 import numpy as np
 import torch
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from torch import Tensor
 
 from qa_zoo.layers.decoding.attention import AdditiveAttention
 from qa_zoo.layers.recurrence.cpu.layout import launch
-from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16, LANES, load, store, tanh, vector
+from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16, LANES, load, store, tanh, total, zeros
 
 Array = np.ndarray
-
-
-@intrinsic
-def _total(_: Any, lanes: Any) -> Any:
-    """Add up a vector's lanes."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        number = ir.FloatType()
-        kind = ir.FunctionType(number, [number, arguments[0].type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
-        return builder.call(function, [number(0), arguments[0]], fastmath=["reassoc"])
-
-    return types.float32(vector), generate
 
 
 @numba.njit(error_model="numpy")
 def _attend(b: int, length: int, arrays: tuple[Array, ...]) -> None:
     keys, values, v, cover, query, coverage, scores, weights, context = arrays
-    zero = load(np.zeros(LANES, np.float32), (0,))
+    zero = zeros()
     for k in range(query.shape[1]):
         for i in range(length):
             score, covered = zero, coverage[b, k, i]
             for a in range(0, len(v), LANES):
                 inner = load(keys, (b, i, a)) + load(query, (b, k, a)) + load(cover, (a,)) * covered
                 score = score + load(v, (a,)) * tanh(inner)
-            scores[b, k, i] = _total(score)
+            scores[b, k, i] = total(score)
         shares = np.exp(scores[b, k, :length] - scores[b, k, :length].max())
         whole = shares.sum()
         for i in range(length):
@@ -54,14 +35,14 @@ def _attend(b: int, length: int, arrays: tuple[Array, ...]) -> None:
 def _differentiate(b: int, length: int, arrays: tuple[Array, ...]) -> None:
     keys, values, v, cover, query, coverage, weights, d_scores, d_weights, d_context = arrays[:10]
     d_keys, d_v, d_cover, d_query, d_coverage = arrays[10:]
-    zero, d_weight = load(np.zeros(LANES, np.float32), (0,)), np.empty(length, np.float32)
+    zero, d_weight = zeros(), np.empty(length, np.float32)
     for k in range(query.shape[1]):
         mean = np.float32(0)
         for i in range(length):
             product = zero
             for m in range(0, values.shape[2], LANES):
                 product = product + load(values, (b, i, m)) * load(d_context, (b, k, m))
-            d_weight[i] = d_weights[b, k, i] + _total(product)
+            d_weight[i] = d_weights[b, k, i] + total(product)
             mean += weights[b, k, i] * d_weight[i]
         for i in range(length):
             d_score = d_scores[b, k, i] + weights[b, k, i] * (d_weight[i] - mean)
@@ -74,7 +55,7 @@ def _differentiate(b: int, length: int, arrays: tuple[Array, ...]) -> None:
                 store(d_query, (b, k, a), load(d_query, (b, k, a)) + d_inner)
                 store(d_cover, (b, a), load(d_cover, (b, a)) + d_inner * covered)
                 store(d_v, (b, a), load(d_v, (b, a)) + active * d_score)
-            d_coverage[b, k, i] = _total(d_covered)
+            d_coverage[b, k, i] = total(d_covered)
 
 
 @numba.njit

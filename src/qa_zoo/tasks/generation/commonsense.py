@@ -1,6 +1,7 @@
 """Write an answer with the help of ConceptNet's paths from the question's words into the passage."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveInt
@@ -48,13 +49,23 @@ class CommonsenseTask(GenerationTask):
         self.finder: PathFinder | None = None
         self._data: Callable[[], Source | None] = lambda: None
 
-    def connect(self, path: str | None, source: Callable[[], Source]) -> None:
-        """Say where the graph is, and how to open the data set, which may bring a graph and stop words of its own."""
+    def connect(self, graph: str | None, source: Callable[[], Source]) -> None:
         self._data = source
         if self.stop_words is not None:
-            graph = Graph.find(path, None if path else source())
-            self.finder = PathFinder(graph, self.stop_words, self.rule, self.path_seed, self.max_paths)
-            self.graph = graph.digest
+            found = Graph.find(graph, None if graph else source())
+            self.finder = PathFinder(found, self.stop_words, self.rule, self.path_seed, self.max_paths)
+            self.graph = found.digest
+
+    def save_graph(self, folder: Path) -> None:
+        if self.finder:
+            self.finder.graph.save(folder)
+
+    def notes(self, validation: Table) -> list[str]:
+        if not self.finder:
+            return []
+        graph = self.finder.graph
+        counted = (f"graph: {count:,} {what}." for what, count in graph.tally.items())
+        return [f"graph: {len(graph.tails):,} edges between {len(graph.keys):,} concepts.", *counted]
 
     def learn(self, train: Table) -> dict[str, Any]:
         return {"stop_words": conceptnet.stop_words(train, self._data())} if self.stop_words is None else {}

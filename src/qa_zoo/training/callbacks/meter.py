@@ -9,6 +9,9 @@ from torch import Tensor
 
 from qa_zoo.data.batches import Batch, Rows
 from qa_zoo.errors import DivergedError
+from qa_zoo.layers.hardware import release_freed_memory
+
+_SECONDS_BETWEEN_RELEASES = 20.0
 
 
 def log(trainer: Trainer, values: dict[str, float]) -> None:
@@ -28,6 +31,7 @@ class Meter(Callback):
     def __init__(self, max_seconds: float, steps_between_readings: int) -> None:
         self.max_seconds, self.steps_between_readings = max_seconds, steps_between_readings
         self.seconds = self._step_seconds = self._examples = 0.0
+        self._next_release = _SECONDS_BETWEEN_RELEASES
         self._now = perf_counter()
         self.loss = float("nan")
         self._unread: list[tuple[Tensor, list[Rows]]] = []
@@ -55,6 +59,9 @@ class Meter(Callback):
         self._unread.append((torch.stack([outputs["loss"], outputs["gradient_norm"]]), [b.rows for b in batches]))
         if trainer.global_step % self.steps_between_readings == 0:
             self.read(trainer)
+        if self.seconds >= self._next_release:
+            release_freed_memory()
+            self._next_release = self.seconds + _SECONDS_BETWEEN_RELEASES
         self._step_seconds += self._tick()
         # Lightning validates once more when told to stop, but not when it reaches `max_steps` by itself.
         spent = self.seconds >= self.max_seconds or trainer.global_step == trainer.max_steps
