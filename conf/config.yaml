@@ -29,7 +29,7 @@ data:
     validation: validation
     test: test
 
-usual_model: null  # a data file names the reader as which `inspect` sees it
+usual_model: attention_sum  # the reader as which `inspect` sees the data
 recipe: null  # an experiment file names itself here
 task: {}  # options of the reader's task
 published: {}  # a model's scores in the literature, by data set

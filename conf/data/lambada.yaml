@@ -8,5 +8,8 @@ data:
   rule: rare_ends  # how training questions are cut from the novels; or clause_ends, chu
   subset: null  # control: test on the control set
 
+embedding:
+  word_dropout: 0.45
+
 optimizer:
   lr: 0.002

@@ -1,7 +1,8 @@
 """LAMBADA and bAbI."""
 
 _HEADLINE = "model=gated_attention data=lambada"
-_SHORT = "data=lambada data.rule=clause_ends embedding=glove optimizer.lr=0.003 trainer.max_steps=1000"
+_EVERY_END = "data=lambada data.rule=clause_ends optimizer.lr=0.003 embedding.word_dropout=0.25"
+_SHORT = f"{_EVERY_END} embedding=glove trainer.max_steps=1000"
 _AS_PUBLISHED = "model=gated_attention task.continued=false"
 _READERS = {
     "stanford": "model=stanford model.output=table",
@@ -16,8 +17,8 @@ RECIPES = {
     "lambada": {
         "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00",
         "glove": f"{_HEADLINE} embedding=glove",
-        "plain": f"{_AS_PUBLISHED} data=lambada data.rule=clause_ends optimizer.lr=0.003 embedding=glove",
-        "plain-learned": f"{_AS_PUBLISHED} data=lambada data.rule=clause_ends optimizer.lr=0.003",
+        "plain": f"{_AS_PUBLISHED} {_EVERY_END} embedding=glove",
+        "plain-learned": f"{_AS_PUBLISHED} {_EVERY_END}",
     },
     "lambada_readers": {
         **{rule: f"model=heuristic data=lambada model.rule={rule}" for rule in _RULES},

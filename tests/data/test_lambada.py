@@ -12,7 +12,7 @@ from qa_zoo.data.sources.lambada import Lambada, LambadaOpenAI
 from qa_zoo.data.tokens import Document
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.tasks.cloze import ClozeTask
-from tests.helpers import read, write, write_rows
+from tests.helpers import example, read, write, write_rows
 
 FILLER = "the rain fell on the roof of the old mill all night long ."
 DEV = "nora hid the lamp . `` where is it ? '' asked sam . she smiled and pointed at the dusty lamp"
@@ -51,6 +51,13 @@ def test_clause_ends_asks_for_each_repeated_word_before_punctuation():
     assert second.question == "at last a voice called out to Tamsin , and then it called again for ___"
     assert first.context == second.context == " ".join(novel("Tamsin")[:4])
     assert first.answers[0].text == "Tamsin"
+
+
+def test_thinning_keeps_every_rare_answer_and_a_common_one_by_its_rank():
+    counts = Counter({f"w{rank}": 5000 - rank for rank in range(2000)})  # Its commonest twentieth is thinned.
+    asked = [example("x", answer=f"W{rank}", id=f"{rank}-{n}") for rank in (0, 25, 100) for n in range(2000)]
+    kept = Counter(one.answers[0].text for one in cutting.thinned(asked, counts))
+    assert kept == {"W25": pytest.approx(2000 * 0.25**1.5, rel=0.15), "W100": 2000}
 
 
 def test_chus_rule_asks_only_for_last_words_but_also_for_common_ones():

@@ -61,7 +61,7 @@ def test_attention_sum():
 )
 def test_gated_attention(name, gate):
     settings = [f"model.gate={name}", "model.features=false", "model.question_match=true", "embedding.scale=1"]
-    reader = reader_for([ONE], "model=gated_attention", *settings)
+    reader = reader_for([ONE], "model=gated_attention", "task.continued=false", *settings)
     x = embed(reader, WORDS)
     for k in range(2):
         d, q = encode(reader.passage_encoders[k], x), encode(reader.question_encoders[k], embed(reader, ASKED))
@@ -104,8 +104,41 @@ def test_stanford(output):
     )
 
 
+def test_a_continued_passage_ends_in_the_question_and_its_state_at_the_blank_joins_the_query():
+    reader = reader_for([ONE], "model=gated_attention", "model.hops=1", "model.features=false", "model.discourse=false")
+    story = [*WORDS, *ASKED[1:-1]]
+    d, q = (
+        encode(reader.passage_encoders[0], embed(reader, story)),
+        encode(reader.question_encoders[0], embed(reader, ASKED)),
+    )
+    expected = Counter()
+    for word, d_i in zip(WORDS, d, strict=False):
+        if word.isalpha():
+            expected[word] += math.exp(d_i @ (q[ASKED.index("___")] + d[story.index("___")]))
+    check(reader, {word: weight / expected.total() for word, weight in expected.items()})
+
+
+def test_discourse_features_and_linked_mentions():
+    asked = example('Go, Al," said Bo. Cy left.', '"Stop, Cy and ___')
+    reader = reader_for([asked], "model=gated_attention")
+    batch = batch_of(reader, [asked]).inputs
+    hot = reader.discourse(batch.passage, batch.question)[0, :16].split(reader.discourse.levels.tolist(), 1)
+    quoted, quotations, sentences, _, others, last, _, speaker, voices = (
+        "".join(map(str, f.argmax(1).tolist())) for f in hot
+    )
+    # go , al , '' said bo . cy left . `` stop , cy and
+    assert (quoted, quotations, sentences) == ("1111000000011111", "1111111111100000", "2222222111000000")
+    assert (others, last) == ("0202000110100210", "1010111001111111")
+    assert (speaker[6], speaker[8], voices[2], voices[6], voices[8]) == ("1", "0", "1", "2", "3")
+
+    states, link = torch.randn(*batch.mentions.shape, 256), reader.mentions[0]
+    linked, share = link(states, batch.passage)[0], link.share.sigmoid()
+    torch.testing.assert_close(linked[8], states[0, 8] + share * (states[0, 14] - states[0, 8]) / 2)
+    torch.testing.assert_close(linked[6], states[0, 6])
+
+
 def test_word_features():
-    batch = batch_of(reader_for([example("x", "___")]), [ONE]).inputs  # Every word is unseen.
+    batch = batch_of(reader_for([example("x", "___")], "model=attention_sum"), [ONE]).inputs  # Every word is unseen.
     features = word_features(batch.passage, batch.question, batch.blank)[0, :9].T.tolist()
     assert features[0] == [0, 1, 1, 0, 0, 1, 1, 0, 0]
     assert features[1] == pytest.approx([WORDS.count(word) / 9 for word in WORDS])
@@ -169,7 +202,9 @@ def test_the_language_model_weighs_candidates_by_the_whole_sentence(language_mod
 def test_contextual_vectors_are_aligned_to_our_tokens_across_windows(tiny_transformers):
     words = [f"{word}{n}" for n in range(12) for word in ("garden", "x")]
     short, long = example(" ".join(words[:3]), "___"), example(" ".join(words), "___")
-    reader = reader_for([long], "embedding=transformer", f"embedding.name={tiny_transformers / 'encoder'}")
+    reader = reader_for(
+        [long], "model=attention_sum", "embedding=transformer", f"embedding.name={tiny_transformers / 'encoder'}"
+    )
     part = reader.embedder.parts["contextual"]
     model, tokenizer = part.pretrained.model, part.pretrained.tokenizer
     split = [tokenizer(f" {word}", add_special_tokens=False)["input_ids"] for word in words]

@@ -10,9 +10,12 @@ import qa_zoo
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Example, Passage, Prediction, Span
 from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.sources.files import Files
 from qa_zoo.data.sources.squad import Squad
 from qa_zoo.inference.entailment import hypothesis, premise
+from qa_zoo.inference.model import average
 from qa_zoo.inference.pipeline import Study, Weights
+from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.span import SpanTask
 from tests.helpers import example, snapshot, write, write_rows
 from tests.models.families import multi_hop, ranking
@@ -175,3 +178,46 @@ def test_a_multi_hop_reader_starts_from_squad_names_its_sentences_and_answers_an
         "answer": 3,
         "sp": 3,
     }
+
+
+def test_own_files_with_supporting_facts_are_scored_on_them_and_a_fact_reader_needs_them(cli):
+    small = ["model.hidden=8", "trainer=cpu", "trainer.max_steps=1", "data=files"]
+    own = write_rows("own.jsonl", list(multi_hop.records(20, 0)))
+    assert "joint_f1" in qa_zoo.train("model=hotpot_baseline", *small, f"data.train={own}").metrics()["test"]
+    plain = write_rows("plain.jsonl", list(ranking.rows(20)))
+    assert "your data names none" in cli("model=hotpot_sp_cnn", *small, f"data.train={plain}").err
+
+
+def test_a_ranker_reads_a_list_of_passages_from_a_csv_cell_and_refuses_data_with_nothing_to_find(cli, runs):
+    table = """passages,question,answer\n"['Bo went to the mill.', 'Al went to the shed.']",Where is Al?,shed\n"""
+    found = json.loads(cli("predict", runs / "ap_cnn", "--input", write("own.csv", table), "--json").out)
+    assert found["ranking"].keys() == {"Bo went to the mill.", "Al went to the shed."}
+    absent = write("absent.csv", table.replace(",shed", ",moon"))
+    assert "no ranking to score" in cli("evaluate", runs / "ap_cnn", "--data", "files", "--path", absent).err
+
+
+def test_what_predict_prints_can_be_scored_and_a_submission_never_loses_an_answer(cli, runs):
+    rows = [
+        {"id": n, "passage": "Al went to the shed.", "question": "Where is Al?", "answer": "shed"} for n in range(3)
+    ]
+    run, data = runs / "dynamic_chunk", ["--data", "files", "--path", write_rows("gold.jsonl", rows)]
+    listed = json.dumps([{"id": n, "prediction_text": "shed"} for n in range(3)], indent=1)
+    for path in (write("out.txt", cli("predict", run, "--input", "gold.jsonl").out), write("out.json", listed)):
+        assert json.loads(cli("score", path, *data, "--json").out)["exact_match"] == 100
+    assert "same file" in cli("evaluate", run, *data, "--output", "x", "--submission", "x").err
+    write_rows("gold.jsonl", rows * 2)
+    assert "have the id 0" in cli("evaluate", run, *data, "--submission", "x").err
+
+
+def test_an_ensemble_pools_the_spellings_of_a_span():
+    def member(spelling):
+        places = dict.fromkeys((spelling, "Panthers"), Span(0, 0, 1))
+        return [Answered(0, Prediction.likeliest("1", list(places), [0.6, 0.4], places=places), example(""))]
+
+    assert average([member("the Broncos"), member("Broncos")])[0].prediction.answer == "the Broncos"
+
+
+def test_notes_count_only_their_own_splits_rows():
+    rows = [{"passage": f"Day {n}.", "question": "Who?", "answer": []} for n in range(30)]
+    corpus = Corpus(Files(train=write_rows("own.jsonl", rows)))
+    assert corpus.table("validation", SpanTask()).tally["questions have no answer"] == 3

@@ -1,5 +1,6 @@
 """Each reader against its paper's equations, written as loops over one example."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -217,6 +218,8 @@ def test_a_transformer_finds_and_learns_an_answer_in_any_window(tiny_transformer
     (found,) = reader.answer([batch := batch_of(reader, asked)])
     assert (found.prediction.answer, found.prediction.span) == ("Zq", (0, 540, 542))
     assert reader.loss(batch.inputs) < 1e-3
+    (chosen,) = reader.answer([batch_of(reader, [replace(asked[0], candidates=("old map", "Paris"))])])
+    assert [answer.strip() for answer in chosen.prediction.ranking] == ["old map"]
     assert reader.loss([RawQuestion("Who?", asked[0].context, [0], (0, 2))]) > 10
 
 
@@ -226,5 +229,5 @@ def test_the_threshold_is_the_one_with_the_best_f1_and_is_stored(monkeypatch):
     logits = torch.tensor([[0.105, 0.2, 0.3, 0, 0, 0, 0, 0]]).logit()
     monkeypatch.setattr(reader, "forward", lambda batch: (logits, None))
     reader.calibrate([batch := batch_of(reader, asked)])
-    assert 0.105 < reader.state_dict()["threshold"] < 0.2
+    assert reader.state_dict()["threshold"] == pytest.approx(0.19, abs=0.011)  # the nearest to where it was
     assert reader.answer([batch])[0].prediction.facts == asked[0].supporting_facts

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from qa_zoo.data.example import Answer, Example, Fact, Missing, Passage, Prediction, Span
 from qa_zoo.metrics.hotpotqa import HotpotQA
 from qa_zoo.metrics.squad import Squad
+from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.metrics.trec import Trec
 from tests.helpers import example, write, write_rows
 from tests.spans.test_data import HOTPOT, squad_release
@@ -85,7 +86,7 @@ def test_score_reads_our_format_and_the_official_one_and_counts_what_is_missing(
     ("data", "name", "content", "message"),
     [
         ("squad", "p.json", "", "neither JSON"),
-        ("squad", "p.json", '{"a": 1}', "each id's answer as text"),
+        ("squad", "p.json", '{"a": [1]}', "each id's answer as text"),
         ("squad", "p.json", '{"z": "x"}', "none of the validation examples"),
         ("squad", "p.txt", "one\ntwo\n", "has 2 lines, and the split 4"),
         ("squad", "p.jsonl", '{"id": "a", "answer": "x"}\n{"id": "a", "answer": "y"}', "two different predictions"),
@@ -125,3 +126,9 @@ def test_score_agrees_with_the_official_scorers(cli, real_data, name, data, expe
         pytest.skip("needs predictions with known scores beside the data")
     scores = json.loads(cli("score", path, "--data", *data.split(), "--json").out)
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=0.01)
+
+
+def test_own_files_are_scored_by_character_where_a_script_has_no_spaces():
+    assert [
+        Tokens().judge(said(given), example("", answer="北京市"))[0] for given in ("北京", "北京市。")
+    ] == pytest.approx([0.8, 1])

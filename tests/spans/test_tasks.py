@@ -118,3 +118,8 @@ def test_the_labelled_span_lies_in_a_supporting_sentence_unless_the_first_is_ask
 def test_links_follow_a_title_from_the_passage_that_the_question_names():
     named, cited = links(Marked(multi_hop.examples([])[0])).T[8:10] / LEVELS
     assert (named.tolist(), cited.tolist()) == ([1, 1, 0], [0, 0, 1])
+
+
+def test_an_answer_within_a_korean_word_is_learned_as_that_word():
+    assert SpanTask().places(Marked(example("그는 서울에서 산다", "어디?", "서울"))) == [(1, 1)]
+    assert SpanTask().places(Marked(example("He is nowhere", "Is he?", "no"))) == []

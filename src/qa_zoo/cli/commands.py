@@ -64,7 +64,7 @@ def inspect(arguments: Namespace) -> None:
     """Show a data set's sizes, lengths, overlaps and a few examples."""
     allowed = ("data.", "model=", "task.", "embedding.vocabulary_size=")
     config = composed(arguments, arguments.data, allowed)
-    if config["usual_model"] and not any(override.startswith("model=") for override in arguments.overrides):
+    if not any(override.startswith("model=") for override in arguments.overrides):
         arguments.overrides.append(f"model={config['usual_model']}")
         config = composed(arguments, arguments.data, allowed)
     from qa_zoo.analysis import inspection
@@ -92,6 +92,8 @@ def evaluate(arguments: Namespace) -> None:
     elif arguments.overrides:
         data = settling.amended(data, composed(arguments, data["name"]), overrides.prepare(arguments.overrides))
     _check_new(arguments, "output", "submission")
+    if arguments.output and arguments.submission and arguments.output.resolve() == arguments.submission.resolve():
+        raise InputError("--output and --submission name the same file. Give each its own.")
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference import scoring
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from qa_zoo.cli import commands, passages, paths
 from qa_zoo.data.example import SPLITS
 
-_PROTOCOLS = ("accuracy", "squad", "hotpotqa", "trec", "captions", "questions", "rouge")
+_PROTOCOLS = ("accuracy", "squad", "tokens", "hotpotqa", "trec", "captions", "questions", "rouge")
 _ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 _TRAINING = """\
 Train and score a reader by giving Hydra overrides instead of a command:
@@ -55,7 +55,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     score = add("score", commands.score)
     score.add_argument("predictions", type=Path)
     add_data(score, required=True)
-    score.add_argument("--protocol", choices=_PROTOCOLS, help="by default the data set's, or squad for your own files")
+    score.add_argument("--protocol", choices=_PROTOCOLS, help="by default the data set's, or tokens for your own files")
 
     predict = add("predict", commands.predict)
     predict.add_argument("run", type=Path)

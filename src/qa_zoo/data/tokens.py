@@ -18,8 +18,8 @@ Result = TypeVar("Result")
 
 BLANK = "___"
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Read a character at a time.
-_LETTER = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}]\p{{M}}*)"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Read a character at a time.
+_LETTER = rf"(?:[[\p{{L}}\p{{N}}]--{UNSPACED}]\p{{M}}*)"
 _CLITIC = rf"(?:n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll))(?!{_LETTER})"
 _RUN = rf"(?:(?!{_CLITIC}){_LETTER})+"
 TOKEN = regex.compile(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment
 from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
@@ -40,10 +41,20 @@ def _tuned(pipeline: Pipeline, studies: Sequence[Study], scorer: type[Scorer]) -
     return rows
 
 
+def _by_stage(pipeline: Pipeline, table: Table, stages: dict[str, Weights], scorer: type[Scorer]) -> Evaluation:
+    """Score the whole pipeline, and beside that each stage, from one reading of a split."""
+    studies = pipeline.study(list(map(table.example, range(len(table)))))
+    pipeline.check(studies)
+    by_stage = {name: _evaluated(studies, weights, scorer) for name, weights in stages.items()}
+    whole = list(by_stage.values())[-1]
+    whole.scores.update({f"{m}/{name}": own.scores[m] for m in scorer.names[:2] for name, own in by_stage.items()})
+    return whole
+
+
 def build_pipeline(
     reader: Path, ranker: Path | None, entailment: str | None, data: dict[str, Any], output: Path
 ) -> Run:
-    """Tune on examples that training held out, score each stage on validation, and store copies of all the parts."""
+    """Tune on examples that training held out, score each stage, and store copies of all the parts."""
     check_vacant(output)
     classifier = Entailment(entailment, choose_device("auto")) if entailment else None
     pipeline = Pipeline(load_model(reader), load_model(ranker) if ranker else None, classifier)
@@ -56,12 +67,10 @@ def build_pipeline(
         raise InputError(f"{corpus.source.title} has too few training examples to hold any out for tuning.")
     stages = _tuned(pipeline, pipeline.study(list(map(corpus.table(split, lister).example, rows))), scorer)
 
-    table = corpus.table("validation", pipeline.task)
-    studies = pipeline.study(list(map(table.example, range(len(table)))))
-    pipeline.check(studies)
-    by_stage = {name: _evaluated(studies, weights, scorer) for name, weights in stages.items()}
-    evaluation = list(by_stage.values())[-1]
-    evaluation.scores.update({f"{m}/{name}": own.scores[m] for m in scorer.names[:2] for name, own in by_stage.items()})
+    evaluations = {"validation": _by_stage(pipeline, corpus.table("validation", pipeline.task), stages, scorer)}
+    has_test, test_notes = scorable(corpus, "test", pipeline.task, pipeline.seen)
+    if has_test:
+        evaluations["test"] = _by_stage(pipeline, corpus.table("test", pipeline.task), stages, scorer)
 
     parts = {READER: reader, RANKER: ranker}
     model = {"name": "pipeline", ENTAILMENT: entailment} | {name: path and str(path) for name, path in parts.items()}
@@ -76,5 +85,5 @@ def build_pipeline(
         f"{name}: " + "γ = {:g}, power {:g}, λ = {:g}".format(*weights) + f", tuned on {len(rows)} {split} examples."
         for name, weights in list(stages.items())[1:]
     ]
-    write_results(run, corpus, pipeline.task, {"validation": evaluation}, None, notes)
+    write_results(run, corpus, pipeline.task, evaluations, None, notes + test_notes)
     return run

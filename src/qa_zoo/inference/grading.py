@@ -1,6 +1,7 @@
 """Scoring any system's predictions."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,9 +9,12 @@ from pathlib import Path
 from qa_zoo.data import files, rows
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Example, Missing, Prediction
+from qa_zoo.data.user.cells import as_text
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.tasks.base import Answered, Evaluation
+from qa_zoo.tasks.base import Answered, Evaluation, distinct_ids
+
+_PRINTED = re.compile(r"([^\t]+)\t([^\t]*)\t(\d\.\d{3})")
 
 
 def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -> tuple[Evaluation, list[str]]:
@@ -21,17 +25,15 @@ def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -
     examples = list(corpus.source.examples(corpus.origin(split), tally))
     if not any(example.answers for example in examples):
         raise InputError(f"The {split} split of {corpus.source.title} has no answers to score against.")
-    scorer = Scorer.named(protocol or next(iter(corpus.source.protocols), "squad"))()
+    scorer = Scorer.named(protocol or next(iter(corpus.source.protocols), "tokens"))()
 
     given: dict[str, Prediction] = {}
     for member in files.members(path):
         for prediction in _read(member, scorer, examples):
             if given.setdefault(prediction.id, prediction) != prediction:
                 raise InputError(f"{member.label} has two different predictions for {prediction.id}.")
-    ids = Counter(example.id for example in examples)
-    if repeated := [id for id, count in ids.items() if count > 1]:
-        raise InputError(f"Several examples have the id {repeated[0]}, so predictions cannot be matched to them.")
-    if ids.keys().isdisjoint(given):
+    ids = distinct_ids(examples)
+    if ids.isdisjoint(given):
         raise InputError(
             f"{path} has a prediction for none of the {split} examples of {corpus.source.title}, whose ids are like "
             f"{examples[0].id}. Check --data and --split."
@@ -39,23 +41,31 @@ def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -
 
     answered = [Answered(row, given.get(e.id) or Missing(e.id, "", 0.0), e) for row, e in enumerate(examples)]
     tally["examples"] = len(examples)
-    tally["examples have no prediction, and score 0"] = len(ids.keys() - given.keys())
-    tally["predictions are for no example of this split"] = len(given.keys() - ids.keys())
+    tally["examples have no prediction, and score 0"] = len(ids - given.keys())
+    tally["predictions are for no example of this split"] = len(given.keys() - ids)
     return Evaluation.of(answered, type(scorer)).with_slow_scores(), corpus.caveats(split, +tally)
 
 
 def _read(member: files.Member, scorer: Scorer, examples: Sequence[Example]) -> Iterable[Prediction]:
+    """Tell by the first line between records with ids, what `predict` prints, and the benchmark's own format."""
     _, first = next(member.lines(), (0, ""))
     member.stream.seek(0)
+    if _PRINTED.fullmatch(first):
+        printed = (_PRINTED.fullmatch(line) for _, line in member.lines())  # Supporting sentences stand between them.
+        return [Prediction(line[1], line[2], float(line[3])) for line in printed if line]
+    if first.lstrip().startswith("[") and member.name.endswith(".json"):
+        return map(_ours, rows.json_records(member))
     try:
-        is_ours = {"id", "answer"} <= json.loads(first).keys()
+        is_ours = "id" in json.loads(first).keys()  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError):
         is_ours = False
     return map(_ours, rows.json_lines(member)) if is_ours else scorer.read_official(member, examples)
 
 
 def _ours(row: rows.Row) -> Prediction:
+    if not (names := row.values.keys() & {"answer", "prediction_text"}) or "id" not in row.values:
+        raise InputError(f"{row.label}: a prediction needs an id and an answer. It has: {', '.join(row.values)}.")
     try:
-        return Prediction.from_json({**row.values, "answer": row.text("answer")})
-    except (KeyError, TypeError, ValueError) as error:
+        return Prediction.from_json({**row.values, "answer": as_text(row.values[min(names)], row.label)})
+    except (TypeError, ValueError) as error:
         raise InputError(f"{row.label} is no prediction as `evaluate --output` writes them ({error}).") from error

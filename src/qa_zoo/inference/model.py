@@ -21,6 +21,7 @@ from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
+from qa_zoo.metrics.squad import normalised
 from qa_zoo.options import Node
 from qa_zoo.pictures.explanation import Explanation
 from qa_zoo.runs.folder import DESCRIPTION, read_mapping
@@ -67,8 +68,10 @@ class Model(ABC):
         return self.answer_batch([{"passage": passage, "question": question, "candidates": candidates}])[0]
 
     def answer_batch(self, questions: Iterable[Mapping[str, Any]]) -> list[Prediction]:
-        """Answer many questions, much faster than one by one. Each holds the arguments of `answer`."""
-        return list(self.predict(example_of(str(number), **given) for number, given in enumerate(questions, 1)))
+        """Answer many questions, much faster than one by one. Each holds the arguments of `answer`, and any `id`."""
+        return list(
+            self.predict(example_of(**{"id": str(number), **given}) for number, given in enumerate(questions, 1))
+        )
 
     def explain(self, *, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Explanation:
         """Answer one question as `answer` does, with pictures of how. The result shows itself in a notebook."""
@@ -100,7 +103,7 @@ def example_of(id: str, passage: Passages, question: str = "", candidates: Seque
         isinstance(text, str) for text in (question, *texts, *titles, *candidates)
     ):
         raise InputError(f"Question {id}: the passage and the question must be text, and candidates a list of texts.")
-    return Example(id, question, tuple(map(Passage, map(str, texts), titles)), candidates=tuple(candidates))
+    return Example(str(id), question, tuple(map(Passage, map(str, texts), titles)), candidates=tuple(candidates))
 
 
 class SingleModel(Model):
@@ -169,12 +172,13 @@ def average(members: Sequence[Sequence[Answered]]) -> list[Answered]:
 
 def _averaged(predictions: Sequence[Prediction]) -> Prediction:
     """Passages' scores are averaged too, and a supporting fact needs half of the votes."""
-    spellings: dict[tuple[str, ...], str] = {}
+    spellings: dict[str, str] = {}
     total: defaultdict[str, float] = defaultdict(float)
     places: dict[str, Span] = {}
     for prediction in predictions:
         for answer, probability in (prediction.ranking or {prediction.answer: prediction.probability}).items():
-            known = answer if answer in total else spellings.setdefault(tuple(words(answer)), answer)
+            form = (normalised(answer) if answer in prediction.places else "") or " ".join(words(answer))
+            known = answer if answer in total else spellings.setdefault(form, answer)
             total[known] += probability / len(predictions)
         places = prediction.places | places
     more: dict[str, Any] = {"places": places}

@@ -8,7 +8,7 @@ from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.runs.folder import Run, write_json_lines
-from qa_zoo.tasks.base import Evaluation, Task
+from qa_zoo.tasks.base import Evaluation, Task, distinct_ids
 
 
 def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
@@ -23,6 +23,7 @@ def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
 def submission(model: Model, corpus: Corpus, split: str) -> str:
     """Answer a split whose answers are not published, in the format of the benchmark's own scorer."""
     _, predictions, examples = zip(*model.read(lambda task: corpus.table(split, task)), strict=True)
+    distinct_ids(examples)
     return scorer_of(model, corpus)().write_official(predictions, examples)
 
 

@@ -70,3 +70,22 @@ class DiscourseFeatures(nn.Module):
         chosen = torch.stack([feature.long() for feature in features], 2).clamp(min=0).minimum(self.levels - 1)
         hot = torch.zeros(*words.shape, self.width, device=words.device)
         return hot.scatter_(2, chosen + self.levels.cumsum(0) - self.levels, 0.5)
+
+
+class Mentions(nn.Module):
+    """Moves each unit of a token's state part of the way to its mean over the mentions of the same word.
+
+    It is a light form of the coreference links of Dhingra et al. 2018.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.share = nn.Parameter(torch.linspace(-4, 4, width).view(-1, 2).T.flatten())
+
+    def forward(self, states: Float[Tensor, "B T H"], passage: Text) -> Float[Tensor, "B T H"]:
+        size, steps, width = states.shape
+        words = (passage.identities + (steps + 1) * torch.arange(size, device=states.device)[:, None]).flatten()
+        sums = states.new_zeros(size * (steps + 1), width).index_add(0, words, states.flatten(0, 1))
+        counts = states.new_zeros(len(sums), 1).index_add(0, words, states.new_ones(len(words), 1))
+        means = (sums / counts.clamp(min=1)).index_select(0, words).view_as(states)
+        return torch.lerp(states, means, self.share.sigmoid().to(states.dtype))

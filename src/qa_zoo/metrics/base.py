@@ -88,9 +88,9 @@ class Scorer(Metric):
                 )
             return [Prediction(example.id, answer, 1.0) for example, answer in zip(examples, answers, strict=True)]
         given = json_document(member)
-        if not isinstance(given, dict) or not all(isinstance(answer, str) for answer in given.values()):
+        if not isinstance(given, dict) or not all(isinstance(answer, str | int | float) for answer in given.values()):
             raise InputError(f"{member.label}: expected one JSON object that gives each id's answer as text.")
-        return [Prediction(id, answer, 1.0) for id, answer in given.items()]
+        return [Prediction(id, str(answer), 1.0) for id, answer in given.items()]
 
 
 class MeanScorer(Scorer):

@@ -36,8 +36,13 @@ class Squad(MeanScorer):
     protocol = "squad"
     names = ("f1", "exact_match")
 
+    @staticmethod
+    def normal(answer: str) -> str:
+        """Give the form in which answers are compared."""
+        return normalised(answer)
+
     def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
-        given, golds = normalised(prediction.answer), {normalised(answer.text) for answer in example.answers} - {""}
+        given, golds = self.normal(prediction.answer), {self.normal(answer.text) for answer in example.answers} - {""}
         if not golds:
             return float(not given), float(not given)
         return max(harmonic(*overlap(given, gold)) for gold in golds), float(given in golds)

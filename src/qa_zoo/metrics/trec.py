@@ -21,6 +21,14 @@ class Trec(MeanScorer):
         super().update(predictions, examples)
         self.count -= sum(not relevant_passages(example) for example in examples)
 
+    def score(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
+        if not any(map(relevant_passages, examples)):
+            raise InputError("No question has a passage that holds its answer, so there is no ranking to score.")
+        return super().score(predictions, examples)
+
+    def tags(self, example: Example) -> dict[str, str]:
+        return example.tags if relevant_passages(example) else {}
+
     def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
         if prediction.relevance is None:
             raise InputError(f"The prediction for {prediction.id} has no relevance: a score for each passage.")

@@ -1,6 +1,7 @@
 """What stands between examples and a family of readers."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
@@ -11,6 +12,7 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, Table
 from qa_zoo.data.tokens import offsets
+from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
 
 
@@ -20,6 +22,14 @@ class Answered(NamedTuple):
     row: int
     prediction: Prediction
     example: Example
+
+
+def distinct_ids(examples: Sequence[Example]) -> set[str]:
+    """Refuse examples that a file of predictions could not tell apart."""
+    ids = Counter(example.id for example in examples)
+    if repeated := [id for id, count in ids.items() if count > 1]:
+        raise InputError(f"Several examples have the id {repeated[0]}, so predictions cannot be matched to them.")
+    return set(ids)
 
 
 class Evaluation(NamedTuple):
@@ -51,6 +61,7 @@ class Evaluation(NamedTuple):
     def official(self) -> str:
         """Write the answers as the benchmark's own scorer reads them."""
         _, predictions, examples = zip(*self.answered, strict=True)
+        distinct_ids(examples)
         return self.scorer.write_official(predictions, examples)
 
     def records(self) -> Iterator[dict[str, Any]]:

@@ -12,6 +12,7 @@ from qa_zoo.data.batches import Rows
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.marking import Marked
+from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, check_size
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.metrics.facts import SupportingFacts
@@ -78,9 +79,6 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         super().__init__(max_length, abstains)
         self.label = label
 
-    def pose(self, example: Example) -> Example:
-        return _titled(super().pose(example))
-
     def places(self, marked: Marked) -> list[tuple[int, int]]:
         found = super().places(marked)
         if self.label == "first":
@@ -115,7 +113,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         predictions = []
         for row, example in enumerate(rows.examples):
-            marked = Marked(example)
+            marked = Marked(example if example.supporting_facts else _titled(example))
             chosen, context = np.flatnonzero(outputs.chosen[row].numpy()), example.context
             support: dict[str, Any] = {"facts": tuple(marked.facts[sentence] for sentence in chosen)}
             support["sentences"] = tuple(context[start:end] for start, end in marked.sentence_offsets[chosen])
@@ -148,3 +146,8 @@ class FactTask(MultiHopTask):
     scorer = SupportingFacts
     other_protocols = ()
     open_ended = False
+
+    def unsuited(self, source: Source) -> str | None:
+        if self.scorer.protocol not in source.protocols:
+            return f"is scored on supporting facts, and {source.title} names none"
+        return None

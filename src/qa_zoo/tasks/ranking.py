@@ -64,6 +64,7 @@ class RankingTask(Task[RankingBatch]):
     def featurize(self, example: Example) -> Features:
         marked = Marked(example)
         arrays = {"marks": marked.marks.tolist(), "question_marks": marked.question[1], **passage_arrays(marked)}
+        arrays["questions have only one passage to rank"] = [int(len(example.passages) == 1)]
         kinds = {right for right, size in zip(arrays["relevant"], marked.sizes, strict=True) if size}
         return Features({"passage": marked.words, "question": marked.question[0]}, arrays, len(kinds) == 2)
 

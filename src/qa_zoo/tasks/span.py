@@ -1,6 +1,6 @@
 """Answer with a stretch of a passage, cut from the original text, or with no answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,8 @@ from qa_zoo.data.table import Features, Table
 from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks, within_passages
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.metrics.squad import Squad, normalised
+from qa_zoo.metrics.squad import normalised
+from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.tasks import candidates as allowing
 from qa_zoo.tasks.base import Task
 
@@ -37,11 +38,11 @@ class ExtractiveTask(Task[Inputs]):
         abstains: Whether "no answer" may be given. Training sets this if some of its questions have none.
     """
 
-    scorer: ClassVar[type[Scorer]] = Squad
-    other_protocols: ClassVar[tuple[str, ...]] = ("hotpotqa", "accuracy")
+    scorer: ClassVar[type[Scorer]] = Tokens
+    other_protocols: ClassVar[tuple[str, ...]] = ("squad", "hotpotqa", "accuracy")
     points = True
     holds_out = True
-    reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Raise that"
+    reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Check that they stand there"
     others: ClassVar[tuple[str, ...]] = ("",)
 
     def __init__(self, max_length: Length = 16, abstains: bool = False) -> None:
@@ -71,7 +72,7 @@ class ExtractiveTask(Task[Inputs]):
                 places.setdefault(answer, Span(passage, start - starts[passage], end - starts[passage]))
                 totals[answer] = totals.get(answer, 0.0) + probability
         for answer, probability in zip(self.others, chunks.others[row].tolist(), strict=True):
-            if answer or self.abstains:
+            if (not example.candidates or answer in map(normalised, example.candidates)) if answer else self.abstains:
                 totals[answer] = totals.get(answer, 0.0) + probability
         return Prediction.likeliest(example.id, list(totals), list(totals.values()), places=places, **more)
 
@@ -87,6 +88,14 @@ def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
                 shaded.append((start, end, probability))
     items = [(answer or "(no answer)", probability) for answer, probability in best]
     return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
+
+
+def within_words(example: Example) -> Iterator[Span]:
+    """Find where an answer is part of a longer word, as a Korean noun is with its particle. English ones are not."""
+    for text in (answer.text for answer in example.answers if not answer.text.isascii()):
+        for place, passage in enumerate(example.passages):
+            if (start := passage.text.find(text)) >= 0:
+                yield Span(place, start, start + len(text))
 
 
 def checked(example: Example) -> Example:
@@ -154,7 +163,8 @@ class ChunkTask(ExtractiveTask[Inputs]):
         """Find the answers' tokens: where the source says, or else wherever they stand."""
         answers = marked.example.answers
         given = [marked.covering(answer.span) for answer in answers if answer.span]
-        return given or [place for answer in answers for place in marked.occurrences(answer.text)]
+        found = given or [place for answer in answers for place in marked.occurrences(answer.text)]
+        return found or [marked.covering(span) for span in within_words(marked.example)]
 
     def features(self, marked: Marked) -> Features:
         """Make the texts and arrays of a `SpanBatch`."""

@@ -1,11 +1,10 @@
 """The user's own data: files, a folder, or any data set on the hub."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Literal
 
 import xxhash
@@ -21,6 +20,14 @@ from qa_zoo.data.user.discovery import Selection, discover, existing
 from qa_zoo.errors import InputError, MissingSplitError
 
 _HELD_OUT = 10  # One passage in this many goes to each split that has no file.
+
+_Keyed = tuple[int, Iterable[Example], Counter[str]]
+
+
+def _counted(kept: Iterable[_Keyed], tally: Counter[str]) -> Iterator[Example]:
+    for _, examples, own in kept:
+        tally.update(own)
+        yield from examples
 
 
 @dataclass
@@ -72,7 +79,18 @@ class Files(Source):
 
     @property
     def protocols(self) -> tuple[str, ...]:
-        return ("rouge", "captions", "questions") if self._columns.pairs else ()
+        if self._columns.pairs:
+            return ("rouge", "captions", "questions")
+        return ("hotpotqa", "facts", "trec", "squad", "accuracy") if self._names_facts else ()
+
+    @cached_property
+    def _names_facts(self) -> bool:
+        with suppress(InputError):  # Reading the examples will say what is wrong.
+            first = next(self._rows(next(filter(self._given, SPLITS))))
+            return "supporting_facts" in self._columns.roles(first) and bool(
+                self._columns.example(first, 1, Counter()).supporting_facts
+            )
+        return False
 
     @property
     def extractive(self) -> bool:
@@ -101,8 +119,8 @@ class Files(Source):
         origin = self._origin(split)
         tally.update(f"file not read, as its name is no split's: {name}" for name in self._unread)
         if len(shares := self._shares(origin)) == 1:
-            return (example for _, example in self._keyed(origin, tally))
-        keys = sorted({key for key, _ in self._keyed(origin, Counter())})
+            return _counted(self._keyed(origin), tally)
+        keys = sorted({key for key, _, _ in self._keyed(origin)})
         if len(keys) < len(shares):
             raise InputError(
                 f"The training data has {len(keys)} distinct passage(s) with questions, too few to hold any out. "
@@ -110,7 +128,7 @@ class Files(Source):
             )
         size, place = max(1, len(keys) // _HELD_OUT), shares.index(split)
         own = set(keys[size * (len(shares) - 1) :] if split == "train" else keys[size * (place - 1) : size * place])
-        return (example for key, example in self._keyed(origin, tally) if key in own)
+        return _counted((keyed for keyed in self._keyed(origin) if keyed[0] in own), tally)
 
     @cached_property
     def _columns(self) -> Columns:
@@ -158,20 +176,21 @@ class Files(Source):
     def _key(self, text: str) -> int:
         return xxhash.xxh3_64_intdigest(" ".join(words(text)).encode(errors="replace"), self.seed)
 
-    def _keyed(self, split: str, tally: Counter[str]) -> Iterator[tuple[int, Example]]:
-        """Yield examples, each with a hash that is equal for those that must stay on one side of a split."""
+    def _keyed(self, split: str) -> Iterator[_Keyed]:
+        """Yield a hash that is equal for what must stay on one side of a split, its examples, and their tally."""
         first = next(self._rows(split))
         if not (self._columns.pairs or self._columns.roles(first).keys() & {"question", "answer"}):
             has_targets = replace(self._columns, pairs=True).names("answer", first.values)
             hint = "; data.pairs=true would read sources and targets instead" * has_targets
             for stretch, questions in prose.stretches(lambda: map(self._prose, self._rows(split)), first.label):
-                tally[f"stretches of plain text were cut into questions{hint}"] += 1
-                yield from zip(repeat(self._key(stretch)), questions)
+                yield self._key(stretch), questions, Counter([f"stretches of plain text were cut into questions{hint}"])
             return
         for number, row in enumerate(self._rows(split), 1):
+            tally: Counter[str] = Counter()
             example = self._columns.example(row, number, tally)
             whole = example.context.replace(BLANK, example.answers[0].text) if example.answers else example.context
-            yield self._key(whole), example if self._columns.pairs else cutting.with_question(example, row.label)
+            posed = example if self._columns.pairs else cutting.with_question(example, row.label)
+            yield self._key(whole), [posed], tally
 
     def _prose(self, row: Row) -> str:
         roles = self._columns.roles(row)

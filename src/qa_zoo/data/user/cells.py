@@ -55,9 +55,13 @@ def _nested(value: Any) -> Any:
 def as_passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     """Read a text, a list of texts, or titles with their sentences."""
     value = _nested(value)
+    if isinstance(value, str) and value.lstrip().startswith("[") and isinstance(listed := _unpacked(value), list):
+        value = listed if listed and all(isinstance(item, str | Mapping) for item in listed) else value
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list) or (isinstance(item, Mapping) and "sentences" in item) for item in items):
         found = titled.passages(value, f"{label}, {column}")
+    elif items and all(isinstance(item, Mapping) and "text" in item for item in items):
+        found = tuple(Passage(as_text(item["text"], label), as_text(item.get("title"), label)) for item in items)
     else:
         texts = [as_text(item, label) for item in items]
         found = (Passage.of_sentences(texts),) if normal(column) == "sentences" else tuple(map(Passage, texts))

@@ -13,6 +13,8 @@ from qa_zoo.data.user.columns import Columns
 from qa_zoo.data.user.discovery import SUFFIXES, Selection
 from qa_zoo.errors import InputError
 
+_CELLS = ("answers", "answer", "options", "choices", "candidates")
+
 
 def read(selection: Selection, columns: Columns, *, by_line: bool = False) -> Iterator[Row]:
     """Yield the rows of some files.
@@ -83,7 +85,7 @@ def _records(document: Any) -> Iterator[Any]:
         ]
         if nested == ["qas"]:
             yield from ({"context": document.get("context")} | question for question in document["qas"])
-        elif len(nested) == 1 and nested[0].lower() not in ("answers", "answer", "options", "choices", "candidates"):
+        elif len(nested) == 1 and nested[0].lower() not in _CELLS and "question" not in map(str.lower, document):
             yield from _records(document[nested[0]])
         else:
             yield document

@@ -14,6 +14,7 @@ from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.decoding.attention import AdditiveAttention, fastest
 from qa_zoo.layers.decoding.unrolled import Unrolled
 from qa_zoo.layers.dropout import Dropout
+from qa_zoo.layers.hardware import without_autocast
 
 
 class Memory(NamedTuple):
@@ -133,7 +134,7 @@ class CopyingDecoder(Tunable, ABC):
 
         lengths = memory.lengths * (torch.arange(len(words), device=words.device)[:, None] < needed)
         attention = (memory.keys, memory.values, self.energy.weight[0], self.cover, self.query.weight)
-        with torch.autocast(_autocast_type(words), enabled=False):
+        with without_autocast(words.device):
             *states, scores = Unrolled.apply(
                 lengths, start.coverage is not None, *attention, start.hidden.float(), start.cell.float(), *layers
             )
@@ -142,10 +143,6 @@ class CopyingDecoder(Tunable, ABC):
     def _feedback(self, word: int, units: int, width: int) -> Float[Tensor, "D H+M"]:
         """Find the matrix by which `feed` multiplies the state and the context, by feeding it unit vectors."""
         probes = torch.eye(units + width + 1, units + width, device=self.cover.device)  # The last is zero.
-        with torch.autocast(_autocast_type(probes), enabled=False):
+        with without_autocast(probes.device):
             fed = self.feed(probes.new_zeros(len(probes), word), *probes.split([units, width], 1))
         return (fed[:-1] - fed[-1]).T
-
-
-def _autocast_type(tensor: Tensor) -> str:
-    return tensor.device.type if torch.amp.is_autocast_available(tensor.device.type) else "cpu"

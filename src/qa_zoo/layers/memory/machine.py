@@ -1,7 +1,6 @@
 """An LSTM controller with one or two memories: all four Neural Turing Machines."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
 from qa_zoo.layers.backend import Tunable
+from qa_zoo.layers.hardware import without_autocast
 from qa_zoo.layers.memory.heads import Memory, ReadHeads, Weights, WriteHeads
 
 EMPTY = 1e-6  # what a memory holds at the start
@@ -131,7 +131,7 @@ class Machine(Tunable):
 
     def forward(self, inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -> Float[Tensor, "B T width"]:
         """Give each step's output, or zero at padding."""
-        with _without_autocast(inputs.device):
+        with without_autocast(inputs.device):
             if self.tuned and inputs.is_cpu:
                 from qa_zoo.layers.memory import cpu
 
@@ -154,7 +154,3 @@ class Machine(Tunable):
 
 def _where(live: Bool[Tensor, " B"], new: Tensor, old: Tensor) -> Tensor:
     return torch.where(live.view(-1, *[1] * (new.ndim - 1)), new, old)
-
-
-def _without_autocast(device: torch.device) -> AbstractContextManager[Any]:
-    return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()

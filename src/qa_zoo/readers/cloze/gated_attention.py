@@ -2,7 +2,7 @@
 
 Departures: dropout on the embeddings too, PyTorch's initialisation, and optionally the word features that
 Chu et al. 2017 added for LAMBADA. The paper's characters are the embedder's business: `embedding.characters`.
-Our own additions are the discourse features, and reading the passage on into the question (`task.continued`).
+Our own additions are `discourse`, and reading the passage on into the question (`task.continued`).
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from qa_zoo.layers.attention import attend, masked, match
-from qa_zoo.layers.discourse import DiscourseFeatures
+from qa_zoo.layers.discourse import DiscourseFeatures, Mentions
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import WORD_FEATURES, in_question, word_features
@@ -43,7 +43,7 @@ class GatedAttentionReader(ClozeReader):
         dropout: On the embeddings and after each gate.
         question_match: Whether the last layer also reads an embedding of "occurs in the question" (qe-comm).
         features: Whether the last layer also reads `word_features`.
-        discourse: Whether the first layer also reads `DiscourseFeatures`.
+        discourse: Whether the first layer also reads `DiscourseFeatures`, and each word's `Mentions` are linked.
     """
 
     def __init__(
@@ -66,6 +66,7 @@ class GatedAttentionReader(ClozeReader):
         widths = [embedder.width] + [(4 if gate == "concatenation" else 2) * hidden] * (hops - 1)
         widths[0] += DiscourseFeatures.width * discourse
         widths[-1] += _MATCH_WIDTH * question_match + WORD_FEATURES * features
+        self.mentions = nn.ModuleList(Mentions(2 * hidden) for _ in widths[1:] if discourse)
         self.passage_encoders = nn.ModuleList(BiGRU(width, hidden) for width in widths)
         self.question_encoders = nn.ModuleList(BiGRU(embedder.width, hidden) for _ in widths)
 
@@ -77,8 +78,11 @@ class GatedAttentionReader(ClozeReader):
         asked = self.dropout(self.embedder(batch.question))
         passages, questions = [], [encoder(asked, batch.question.lengths) for encoder in self.question_encoders]
 
-        for encoder, question in zip(self.passage_encoders, questions[:-1], strict=False):
-            passages.append(passage := encoder(tokens, batch.passage.lengths))
+        for hop, (encoder, question) in enumerate(zip(self.passage_encoders, questions[:-1], strict=False)):
+            passage = encoder(tokens, batch.passage.lengths)
+            if self.mentions:
+                passage = passage._replace(states=self.mentions[hop](passage.states, batch.passage))
+            passages.append(passage)
             summary = attend(passage.states, question.states, batch.question.mask)
             tokens = self.dropout(GATES[self.gate](passage.states, summary))
 

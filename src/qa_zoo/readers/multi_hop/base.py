@@ -124,14 +124,14 @@ class FactReader(TrainableReader[MultiHopBatch]):
         return found._replace(probabilities=(found.probabilities.logit() - self.threshold.logit(1e-6)).sigmoid())
 
     def calibrate(self, batches: Iterable[Batch[MultiHopBatch]]) -> None:
-        """Take the threshold with the best mean F1."""
+        """Take the threshold with the best mean F1. Among equals it moves as little as it can."""
         thresholds = torch.arange(1, _THRESHOLDS + 1, device=self.device) / (_THRESHOLDS + 1)
         totals = torch.zeros_like(thresholds)
         for inputs in (batch.to(self.device).inputs for batch in batches if self.tunes_threshold):
             chosen = self._chosen(self.infer(inputs).probabilities, thresholds[:, None, None])
             totals += ((chosen & inputs.supporting).sum(2) / (chosen.sum(2) + inputs.gold_facts).clamp(min=1)).sum(1)
         if totals.any():
-            self.threshold.copy_(thresholds[totals.argmax()])
+            self.threshold.copy_(thresholds[(totals - 1e-3 * (thresholds - self.threshold).abs()).argmax()])
 
 
 class MultiHopReader(FactReader):

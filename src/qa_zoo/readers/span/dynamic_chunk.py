@@ -16,6 +16,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.layers.attention import attend, match
 from qa_zoo.layers.dropout import SequenceDropout
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.hardware import without_autocast
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.token_features import Feature, TokenFeatures
 from qa_zoo.options import Probability
@@ -90,5 +91,5 @@ class DynamicChunkReader(SpanReader):
 
 def _unnormalised(p: Float[Tensor, "B T H"], u: Float[Tensor, "B Q H"]) -> Float[Tensor, "B T H"]:
     """β_j = Σ_k (p_j·u_k) u_k, in float32 since it grows with the question. Padded states are zero."""
-    with torch.autocast(p.device.type, enabled=False):
+    with without_autocast(p.device):
         return (p.float() @ u.float().mT @ u.float()).to(p.dtype)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qa_zoo.errors import InputError
 from qa_zoo.layers.attention import masked
-from qa_zoo.layers.chunks import Chunks, band, within_passages
+from qa_zoo.layers.chunks import Chunks, ahead, band, within_passages
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
@@ -109,7 +109,11 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
     def infer(self, batch: list[RawQuestion]) -> Pieces:
         """One softmax spans all of an example's windows. "No answer" scores as in the window that believes it least."""
         windows, longest = self._read(batch), self.task.max_length
-        scores = masked(band(windows.start, windows.end, longest), within_passages(windows.passages, longest))
+        allowed = within_passages(windows.passages, longest)
+        for window, owner in enumerate(windows.owners.tolist()):
+            if (mentions := batch[owner].mentions) is not None:
+                allowed[window] &= _covering(windows.offsets[window], mentions, longest)
+        scores = masked(band(windows.start, windows.end, longest), allowed)
         none = windows.start[:, 0] + windows.end[:, 0]
         counts = windows.owners.bincount(minlength=len(batch)).tolist()
 
@@ -118,10 +122,18 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
 
         scores, none = joined(scores, -torch.inf), torch.stack([own.min() for own in none.split(counts)])
         outcomes = torch.cat([none[:, None] - (0 if self.task.abstains else 1e30), scores.flatten(1)], 1).softmax(1)
+        outcomes[:, 1:] *= scores.flatten(1) > -1e30
         return Pieces(Chunks.best(outcomes[:, 1:].view_as(scores), outcomes[:, :1]), joined(windows.offsets, 0))
 
     def explain(self, batch: list[RawQuestion]) -> Pieces:
         return self.infer(batch)
+
+
+def _covering(offsets: Int[Tensor, "P 2"], mentions: list[tuple[int, int]], longest: int) -> Bool[Tensor, "P L"]:
+    """Mark the chunks whose first piece holds a mention's first character, and whose last piece holds its last."""
+    (starts, ends), (first, last) = offsets.T[:, None], offsets.new_tensor(mentions).view(-1, 2).T[..., None]
+    opens, closes = (starts <= first) & (first < ends), (starts < last) & (last <= ends)
+    return (opens[..., None] & ahead(closes, longest)).any(0)
 
 
 def _encodable(text: str) -> str:
