@@ -10,7 +10,7 @@ _HOTPOT = ("baseline", "bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "s
 RECIPES = {
     "squad": {
         "dynamic-chunk": f"model=dynamic_chunk {_SQUAD}",
-        "dynamic-chunk-v2": f"model=dynamic_chunk_v2 {_SQUAD}",
+        "dynamic-chunk-v2": f"model=dynamic_chunk_v2 {_SQUAD} trainer.max_epochs=1",
         "raw-dot-products": f"model=dynamic_chunk {_SQUAD} model.attention=dot model.product=false model.align=false "
         "model.init=0.01 optimizer.lr=0.001 trainer.max_steps=500",
         "distilbert": "model=transformer_span data=squad trainer.max_steps=0",
@@ -28,7 +28,6 @@ RECIPES = {
     },
     "hotpotqa": {
         **{name.replace("_", "-"): f"model=hotpot_{name} {_SHORT}" for name in _HOTPOT},
-        "sp-cnn-without-links": f"model=hotpot_sp_cnn {_SHORT} model.links=false",
         "sp-cnn-as-on-the-poster": f"model=hotpot_sp_cnn {_SHORT} model.links=false model.features=[] "
         "model.balanced=false model.threshold=0.3",
         "squad-start": f"model=hotpot_baseline {_SQUAD} trainer.max_epochs=1",

@@ -73,8 +73,8 @@ def test_it_shows_evidence_that_fits_each_example(overrides, examples):
     reader = reader_for(examples, *overrides)
     for example, shown in zip(examples, reader.evidence(batch_of(reader, examples)), strict=True):
         assert shown
-        for stretches in (evidence.stretches for evidence in shown if isinstance(evidence, Shading)):
-            assert all(0 <= s <= e <= len(example.context) and 0 <= w <= 1.001 for s, e, w in stretches)
+        for _, stretches, text in (evidence for evidence in shown if isinstance(evidence, Shading)):
+            assert all(0 <= s <= e <= len(text or example.context) and 0 <= w <= 1.001 for s, e, w in stretches)
 
 
 @over(TRAINABLE)

@@ -1,14 +1,26 @@
 """What a reader did with one example, in the three forms that a report can draw."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 
 class Shading(NamedTuple):
-    """Weights between 0 and 1 on stretches of `Example.context`, as `(start, end, weight)`, which do not overlap."""
+    """Weights between 0 and 1, as `(start, end, weight)`, on stretches that do not overlap.
+
+    They are of `Example.context`, unless the shading has a `text` of its own.
+    """
 
     title: str
     stretches: list[tuple[int, int, float]]
+    text: str | None = None
+
+    @classmethod
+    def of_words(cls, title: str, words: Sequence[str], weights: Iterable[float]) -> "Shading":
+        """Shade words that the reader wrote."""
+        ends = accumulate(len(word) + 1 for word in words)
+        offsets = [(end - len(word) - 1, end - 1) for word, end in zip(words, ends, strict=True)]
+        return cls.of(title, offsets, weights)._replace(text=" ".join(words))
 
     @classmethod
     def of(cls, title: str, offsets: Iterable[Sequence[int]], weights: Iterable[float]) -> "Shading":

@@ -56,6 +56,7 @@ def curves(title: str, groups: Mapping[str, Sequence[Curve]]) -> str:
                 style = {"color": _COLOURS[number % len(_COLOURS)], "marker": "o" * (len(steps) < 25), "markersize": 3}
                 axes.plot(steps, values, linewidth=1.3, label=None if place else _short(name, 70), **style)
         axes.set(title=title, xlabel="step")
+        axes.xaxis.get_major_locator().set_params(integer=True)
         axes.grid(axis="y", color="#e6e9ed")
         if len(groups) > 1:
             axes.figure.legend(loc="outside lower left")
@@ -77,9 +78,11 @@ def bars(title: str, values: Mapping[str, float], whole: float) -> str:
 
 
 def heat_map(grid: Grid) -> str:
-    """Draw a matrix in shades of blue."""
+    """Draw a matrix in shades of blue, without any long run of blank rows at its end."""
+    used = max((number for number, row in enumerate(grid.values, 1) if max(row, default=0) > 0.02), default=0)
+    values = grid.values[: max(used + 2, _MOST_LABELS // 2)] if used and not grid.row_labels else grid.values
     with _axes(4.6, 3.2) as axes:
-        image = axes.imshow(grid.values, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
+        image = axes.imshow(values, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
         axes.set(xlabel=grid.columns, ylabel=grid.rows)
         for axis, labels, turn in ((axes.xaxis, grid.column_labels, 90), (axes.yaxis, grid.row_labels, 0)):
             axis.get_major_locator().set_params(integer=True)

@@ -1,12 +1,12 @@
 """One example with its answer and the reader's evidence, for a page, a notebook or W&B. It knows no model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from qa_zoo.data.evidence import Evidence, Grid, Ranking, Shading
-from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.pictures import charts
 
 _SHADES = 9
@@ -31,6 +31,8 @@ def render(template: str, **values: Any) -> str:
 
 def _shaded(example: Example, shading: Shading | None) -> Iterator[tuple[str, list[tuple[str, int, float]]]]:
     """Yield each passage's title, and its text in runs, each with its shade and weight. The heaviest is darkest."""
+    if shading and shading.text is not None:
+        example = replace(example, passages=(Passage(shading.text),))
     stretches = sorted(shading.stretches) if shading else []
     heaviest = max((weight for *_, weight in stretches), default=0) or 1
     for passage, first in zip(example.passages, example.passage_starts, strict=True):

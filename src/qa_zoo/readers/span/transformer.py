@@ -10,7 +10,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from pydantic import PositiveInt
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_zoo.errors import InputError
@@ -81,15 +81,21 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
             np.searchsorted(batch[e].passage_starts, at[:, 0], "right") for e, at in zip(owners, offsets, strict=True)
         ]
 
-        inputs = {name: torch.from_numpy(encoded[name]).to(self.device) for name in tokenizer.model_input_names}
-        size = max(1, _PIECES_AT_ONCE // offsets.shape[1])
-        outputs = [
-            self.pretrained.model(**{name: tensor[first : first + size] for name, tensor in inputs.items()})
-            for first in range(0, len(owners), size)
-        ]
-        start, end = (torch.cat([output[key] for output in outputs]).float() for key in ("start_logits", "end_logits"))
+        start, end = self._logits({name: torch.from_numpy(encoded[name]) for name in tokenizer.model_input_names})
         placed = (torch.from_numpy(array).to(self.device) for array in (owners, offsets, passages * is_passage))
         return _Windows(*placed, start, end)  # type: ignore[call-arg]
+
+    def _logits(self, inputs: dict[str, Tensor]) -> Float[Tensor, "2 W P"]:
+        """Run the encoder on a few windows of like length at a time, so that little of its work goes on padding."""
+        lengths, width = inputs["attention_mask"].sum(1), inputs["attention_mask"].shape[1]
+        order, parts = lengths.argsort(), []
+        for some in order.split(max(1, _PIECES_AT_ONCE // width)):
+            longest = int(lengths[some].max())
+            output = self.pretrained.model(
+                **{name: own[some, :longest].to(self.device) for name, own in inputs.items()}
+            )
+            parts.append(pad(torch.stack([output["start_logits"], output["end_logits"]]).float(), (0, width - longest)))
+        return torch.cat(parts, 1)[:, order.argsort()]
 
     def loss(self, batch: list[RawQuestion]) -> Float[Tensor, ""]:
         windows = self._read(batch)

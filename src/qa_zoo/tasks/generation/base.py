@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, bucket
-from qa_zoo.data.evidence import Evidence, Ranking, Shading
+from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import WORDS, Features
 from qa_zoo.data.tokenised import is_tokenised
@@ -154,8 +154,8 @@ class GenerationTask(Task[GenerationBatch]):
             shadings = [
                 Shading.of(title, spans, weights[row].tolist()) for title, weights in explained.shadings.items()
             ]
-            copying = zip(spelt(explained.answer, rows, row), explained.copying[row, 0].tolist(), strict=False)
-            shown.append([*shadings, Ranking("Copy probability of each word", list(copying))])
+            copying = spelt(explained.answer, rows, row), explained.copying[row, 0].tolist()
+            shown.append([Shading.of_words("Copy probability of each word", *copying), *shadings])
         return shown
 
 
