@@ -13,7 +13,7 @@ run: .venv/.installed  # train and score a reader on built-in data, offline, and
 test: lint
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/.dev-installed  # whole processes: DDP, kill and resume, launchers, the wheel
+test-slow: .venv/.dev-installed  # whole processes: DDP, kill and resume, launchers, the wheel, the browser
 	$(BIN)/pytest -m slow
 
 test-all: test test-slow
@@ -28,8 +28,10 @@ format: .venv/.dev-installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: .venv/.installed
+bench: .venv/.installed  # on a quiet machine
+	$(BIN)/python -m experiments.families
 	$(BIN)/python -m experiments.speed
+	$(BIN)/python -m experiments.decoding
 
 pins: .venv/.dev-installed  # record what is installed as the pinned versions
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

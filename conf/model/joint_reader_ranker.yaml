@@ -6,7 +6,7 @@ model:
   hidden: 64
   features: [word, lemma, capital, shape, sentence]
   dropout: 0.2
-  pooling: max  # or average, attentive
+  pooling: attentive  # or average, max
   ranking_weight: 1.0
   margin: null  # 1 for logits, 0.5 for cosines
 

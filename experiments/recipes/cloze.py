@@ -15,7 +15,7 @@ _NOT_IN_THE_STORY = {6, 7, 8, 9, 10, 15, 17, 18, 19, 20}
 
 RECIPES = {
     "lambada": {
-        "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00",
+        "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00 score_test=false",
         "glove": f"{_HEADLINE} embedding=glove",
         "plain": f"{_AS_PUBLISHED} {_EVERY_END} embedding=glove",
         "plain-learned": f"{_AS_PUBLISHED} {_EVERY_END}",

@@ -10,7 +10,7 @@ _HOTPOT = ("baseline", "bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "s
 RECIPES = {
     "squad": {
         "dynamic-chunk": f"model=dynamic_chunk {_SQUAD}",
-        "dynamic-chunk-v2": f"model=dynamic_chunk_v2 {_SQUAD} trainer.max_epochs=1",
+        "dynamic-chunk-v2": f"model=dynamic_chunk_v2 {_SQUAD} trainer.max_epochs=2",
         "raw-dot-products": f"model=dynamic_chunk {_SQUAD} model.attention=dot model.product=false model.align=false "
         "model.init=0.01 optimizer.lr=0.001 trainer.max_steps=500",
         "distilbert": "model=transformer_span data=squad trainer.max_steps=0",

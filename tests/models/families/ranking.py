@@ -6,7 +6,7 @@ from tests.helpers import write_rows
 VARIANTS = [
     "model=ap_cnn model.window=4 model.features=[]",
     "model=joint_reader_ranker model.pooling=average",
-    "model=joint_reader_ranker model.pooling=attentive",
+    "model=joint_reader_ranker model.pooling=max",
 ]
 
 
