@@ -42,7 +42,8 @@ def _data(row: dict[str, Any]) -> str:
         return "its parts'" if row["overrides"].startswith("pipeline") else "none"
     notes = " ".join(note for note in row["notes"] if note.startswith("train"))
     short = [
-        f"{own} {unit} (official: {full})" for own, unit, full in re.findall(r"([\d,]+) (\w+), where .*? has ([\d,]+)\.", notes)
+        f"{own} {unit} (official: {full})"
+        for own, unit, full in re.findall(r"([\d,]+) (\w+), where .*? has ([\d,]+)\.", notes)
     ]
     swapped = re.findall(r"data set's (\w+ split)", notes)
     return f"{', '.join([*(f'the {split}' for split in swapped), *short]) or 'all'}; {row['train']['steps']:,} steps"
