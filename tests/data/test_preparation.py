@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from qa_zoo.config.groups import compose
-from qa_zoo.data import files
+from qa_zoo.data import cache, files
 from qa_zoo.data.cache import prepare
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.lambada import Lambada
+from qa_zoo.data.sources.stories import Stories
 from qa_zoo.data.table import MAX_TOKENS, Table
 from qa_zoo.data.vectors import read_vectors
 from qa_zoo.data.vocabulary import UNKNOWN_SLOTS, Vocabulary
@@ -144,3 +145,15 @@ def test_vectors_from_a_file_a_folder_or_the_hubs_zip():
 def test_bad_vectors_are_named(text, message):
     with pytest.raises(InputError, match=message):
         read_vectors(Path(write("v.txt", text)), 2, ["a", "b"])
+
+
+def test_a_column_is_stored_in_16_bits_until_a_later_portion_needs_more(monkeypatch):
+    class Numbered(ClozeTask):
+        def featurize(self, example):
+            number = int(example.id.partition("-")[2])
+            return super().featurize(example)._replace(arrays={"small": [-number], "large": [number * 5000]})
+
+    monkeypatch.setattr(cache, "_PORTION", 4)
+    columns = cache.prepare(Stories(train_size=12), "train", Numbered()).columns
+    assert (columns["small"].values.itemsize, columns["small"].values.tolist()) == (2, list(range(-1, -13, -1)))
+    assert columns["large"].values.tolist() == list(range(5000, 65_000, 5000))

@@ -44,7 +44,8 @@ def _code(*makers: object) -> str:
 
 def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> None:
     tally: Counter[str] = Counter()
-    builder, digest, dtypes = TableBuilder(task.featurize), xxhash.xxh3_128(), {}
+    builder, digest = TableBuilder(task.featurize), xxhash.xxh3_128()
+    dtypes: dict[str, str] = {}
     examples = track(source.examples(split, tally), f"Preparing {split} examples")
     while portion := list(islice(examples, _PORTION)):
         tally["examples"] += len(portion)
@@ -52,8 +53,9 @@ def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> N
         columns = builder.columns(portion)
         digest.update(columns[table.EXAMPLE].values.tobytes())
         for name, column in columns.items():
-            dtypes[name] = column.values.dtype.str
-            for suffix, part in (("values", column.values), ("sizes", column.sizes)):
+            values = _narrowed(column.values, folder / f"{name}.values", dtypes.get(name))
+            dtypes[name] = values.dtype.str
+            for suffix, part in (("values", values), ("sizes", column.sizes)):
                 with (folder / f"{name}.{suffix}").open("ab") as stream:
                     stream.write(part.tobytes())
     if not dtypes:
@@ -61,6 +63,17 @@ def _write(folder: Path, source: Source, split: str, task: Featurizer[Any]) -> N
         raise InputError(f"The {split} split of {source.title} has no examples{counted}. Check its files.")
     index = {"columns": dtypes, "texts": builder.texts, "lexicon": builder.lexicon, "tally": tally}
     (folder / "index.json").write_text(json.dumps(index | {"digest": digest.hexdigest()}))
+
+
+def _narrowed(values: NDArray[Any], path: Path, stored: str | None) -> NDArray[Any]:
+    """Keep a column in 16 bits for as long as it fits. When it ceases to, widen what has been written."""
+    if values.dtype != np.int32 or stored == values.dtype.str:
+        return values
+    if np.array_equal(narrow := values.astype(np.int16), values):
+        return narrow
+    if stored:
+        np.fromfile(path, stored).astype(np.int32).tofile(path)
+    return values
 
 
 def _open(folder: Path) -> Table:

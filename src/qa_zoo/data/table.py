@@ -106,7 +106,7 @@ class Table:
     @property
     def hashes(self) -> NDArray[np.uint64]:
         """A hash of each example's passages and question, whatever their letter case and spacing."""
-        return self.columns[_HASH].values.view(np.uint64)
+        return self.columns[_HASH].values.astype(np.int32, copy=False).view(np.uint64)
 
     def drawn(self, count: int) -> NDArray[np.int64]:
         """Draw rows by a hash of their ids, so that the same examples are drawn for every task and in any order."""
