@@ -106,6 +106,7 @@ def test_the_loss_never_reads_a_value_on_the_host(overrides, examples, monkeypat
     assert any(parameter.grad is not None and parameter.grad.is_meta for parameter in reader.parameters())
 
 
+@pytest.mark.slow
 @over([variant for variant in TRAINABLE if variant in DEFAULTS or "embedding=" in variant])
 def test_it_learns_and_its_checkpoint_holds_only_plain_values(family, overrides):
     lesson, (metric, least) = family.lesson(overrides)

@@ -57,6 +57,7 @@ def test_a_bad_file_is_named(cli, trained, command, name):
     assert not Path("runs").exists() or not any(Path("runs").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["truncated.jsonl", "truncated.jsonl.gz", "binary.csv", "binary.parquet"])
 @pytest.mark.parametrize("data", sorted(set(PUBLISHED) - {"files"}))
 def test_a_bad_file_is_no_benchmark(data, name):

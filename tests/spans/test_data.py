@@ -108,6 +108,7 @@ def test_hotpotqa_is_the_same_from_the_release_and_the_hub_and_keeps_odd_records
     [
         (Squad, "dev-v1.1.json", squad_release()[:150], "cut short"),
         (Squad, "dev-v1.1.json", "", "cut short"),
+        (Squad, "dev-v1.1.json", "[" * 200, "nested too deeply"),
         (Squad, "dev-v1.1.json", "[]", "no questions"),
         (Squad, "dev-v1.1.json", squad_release().replace("32", '"32"'), "paragraphs 1, qas 1, answers"),
         (WikiQA, "WikiQA-dev.tsv", "why?,Because,1\n", "line 1: expected WikiQA's 7 columns"),

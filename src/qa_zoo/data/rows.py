@@ -98,8 +98,10 @@ def json_records(member: Member, place: str = "item") -> Iterator[Row]:
     """Stream the objects of a list that may be too large for memory. `place` is as `ijson` writes it: `data.item`."""
     import ijson
 
-    if member.stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
-        member.stream.seek(0)
+    opening = member.stream.read(4096)
+    if b"[" * 100 in opening:  # The parser's memory grows with the square of the depth.
+        raise InputError(f"{member.label} is nested too deeply to be a list of records.")
+    member.stream.seek(len(codecs.BOM_UTF8) * opening.startswith(codecs.BOM_UTF8))
     try:
         with files.reading(member.label):
             yield from numbered(ijson.items(member.stream, place, use_float=True), member.label)

@@ -54,7 +54,7 @@ def _read(member: files.Member, scorer: Scorer, examples: Sequence[Example]) -> 
         printed = (_PRINTED.fullmatch(line) for _, line in member.lines())  # Supporting sentences stand between them.
         return [Prediction(line[1], line[2], float(line[3])) for line in printed if line]
     if first.lstrip().startswith("[") and member.name.endswith(".json"):
-        return map(_ours, rows.json_records(member))
+        return map(_ours, rows.numbered(rows.json_document(member), member.label))
     try:
         is_ours = "id" in json.loads(first).keys()  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError):
