@@ -46,29 +46,35 @@ class Case(NamedTuple):
     text: RandomText | None = None
 
 
-_SQUAD, _HOTPOT = RandomText(64, 160, 16, 4), RandomText(8, 650, 24, 3, passages=5)
+def _text(size: int, passage: int, question: int, answer: int = 1, passages: int = 1) -> RandomText:
+    return RandomText(
+        size=size, passage_tokens=passage, question_tokens=question, answer_tokens=answer, passages=passages
+    )
+
+
+_SQUAD, _HOTPOT = _text(64, 160, 16, 4), _text(8, 650, 24, 3, passages=5)
 _SEE = f"model.hidden=256 model.generates=null model.coverage_from=0 embedding.vocabulary_size={WORDS}"
 CASES = {
-    "attention_sum": Case("model=attention_sum", RandomText(64, 96, 24)),
-    "gated_attention": Case("model=gated_attention", RandomText(64, 96, 24)),
-    "stanford": Case("model=stanford", RandomText(64, 96, 24)),
+    "attention_sum": Case("model=attention_sum", _text(64, 96, 24)),
+    "gated_attention": Case("model=gated_attention", _text(64, 96, 24)),
+    "stanford": Case("model=stanford", _text(64, 96, 24)),
     "dynamic_chunk": Case("model=dynamic_chunk", _SQUAD),
     "dynamic_chunk_v2": Case("model=dynamic_chunk_v2", _SQUAD),
     "dynamic_chunk, 75 units": Case("model=dynamic_chunk model.hidden=75", replace(_SQUAD, size=23)),
     "dynamic_chunk, batch 1": Case("model=dynamic_chunk", replace(_SQUAD, size=1)),
     "dynamic_chunk, uneven": Case("model=dynamic_chunk", replace(_SQUAD, size=32, passage_tokens=400, fill=0.02)),
     "dynamic_chunk, long": Case("model=dynamic_chunk", replace(_SQUAD, size=4, passage_tokens=1600)),
-    "joint_reader_ranker": Case("model=joint_reader_ranker", RandomText(32, 700, 16, 3, passages=5)),
-    "hotpot_baseline": Case("model=hotpot_baseline", RandomText(24, 1300, 24, 3, passages=10)),
+    "joint_reader_ranker": Case("model=joint_reader_ranker", _text(32, 700, 16, 3, passages=5)),
+    "hotpot_baseline": Case("model=hotpot_baseline", _text(24, 1300, 24, 3, passages=10)),
     **{
         f"hotpot_{name}": Case(f"model=hotpot_{name}", _HOTPOT)
         for name in ("bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "sp_cnn")
     },
-    "mhpgm": Case("model=mhpgm task.max_passage=650", RandomText(24, 650, 16, 8)),
+    "mhpgm": Case("model=mhpgm task.max_passage=650", _text(24, 650, 16, 8)),
     "commonsense": Case("model=commonsense data=graph_stories data.train_size=100"),
-    "pointer_generator": Case("model=pointer_generator", RandomText(64, 40, 0, 14)),
-    "pointer_generator, See's sizes": Case(f"model=pointer_generator {_SEE}", RandomText(16, 400, 0, 99)),
-    "multitask_summarizer": Case("model=multitask_summarizer model.coverage_from=0", RandomText(16, 400, 0, 60)),
+    "pointer_generator": Case("model=pointer_generator", _text(64, 40, 0, 14)),
+    "pointer_generator, See's sizes": Case(f"model=pointer_generator {_SEE}", _text(16, 400, 0, 99)),
+    "multitask_summarizer": Case("model=multitask_summarizer model.coverage_from=0", _text(16, 400, 0, 60)),
     **{
         name: Case(f"model={name} data=copy data.train_size=100")
         for name in ("ntm", "ntm_hidden", "ntm_double", "ntm_coupled")

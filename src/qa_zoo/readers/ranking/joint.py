@@ -62,7 +62,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
         passages = Segments.of(batch.sizes, steps := passage.words.shape[1])
         words = self.features(self.dropout(self.embedder(passage)), batch.span.marks, passage, question)
         apart = pick(words, batch.places.flatten(1)).view(-1, batch.places.shape[2], words.shape[2])
-        states = self.passage_encoder(apart, batch.sizes.flatten()).states.view(
+        states = self.passage_encoder(apart, batch.sizes.flatten()).states.reshape(
             len(words), -1, self.passage_encoder.width
         )
         own = passages.owners.clamp(max=batch.sizes.shape[1] - 1)
