@@ -57,7 +57,7 @@ def test_training_draws_one_of_the_references_and_a_cut_one_has_no_end():
 @torch.no_grad()
 def test_evidence_lies_on_the_words_that_were_read(keep, read):
     reader = lively("model=mhpgm", "task.max_passage=12", f"task.keep={keep}")
-    ((coverage, _),) = reader.evidence(batch := batch_of(reader, [example(STORY, "Who bought flour?")]))
+    ((_, coverage),) = reader.evidence(batch := batch_of(reader, [example(STORY, "Who bought flour?")]))
     assert " ".join(STORY[start:end] for start, end, _ in coverage.stretches) == read
     reader.answer([batch])
     assert reader.tally["passages were cut to task.max_passage tokens"] == 1
@@ -95,7 +95,7 @@ def test_a_saved_commonsense_model_needs_no_dump(cli, monkeypatch):
     with torch.no_grad():
         (shown,) = reader.evidence(batch_of(reader, [example(STORY, "Why floods?")]))
     assert shown[-1] == Ranking(shown[-1].title, [("floods <hasprerequisite> rain", pytest.approx(1))])
-    assert [evidence.title for evidence in shown[1:3]] == ["NOIC gate 1 - z, hop 1", "NOIC gate 1 - z, hop 2"]
+    assert [evidence.title for evidence in shown[2:4]] == ["NOIC gate 1 - z, hop 1", "NOIC gate 1 - z, hop 2"]
 
     assert load_reader(Path("moved"), {"model.beam": 3}).beam == 3
     with pytest.raises(InputError, match=r"model\.hidden cannot be changed.*model\.beam"):
