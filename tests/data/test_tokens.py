@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_zoo.data.example import Answer, Example, Fact, Passage, Prediction, Span
-from qa_zoo.data.tokens import Document, offsets, pieces, sentence_starts, words
+from qa_zoo.data.tokens import TOKEN, Document, offsets, pieces, sentence_starts, words
 
 TEXT = st.text() | st.text("ab n't'\"’().-_ \n\xa0\u0301北3,")
 
@@ -15,6 +15,11 @@ def test_tokens_are_the_text_but_for_its_white_space(text):
     assert len(words(text)) == len(pieces(text))
     document = Document(f"{text} {text}")
     assert (document.words, document.spans.tolist()) == (2 * words(text), offsets(document.text).tolist())
+
+
+@given(st.text("aZs1mrMRnt", min_size=1) | TEXT)
+def test_the_short_cut_for_plain_words_agrees_with_the_pattern(text):
+    assert pieces(text) == [piece for chunk in text.split() for piece in TOKEN.findall(chunk)]
 
 
 @pytest.mark.parametrize(

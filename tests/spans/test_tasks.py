@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import example as with_example
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,12 +35,18 @@ def chunks_of(task, asked):
     return [asked.context[offsets[first, 0] : offsets[first + extra, 1]] for first, extra in allowed]
 
 
-@given(st.lists(prose, min_size=1, max_size=3), prose)
-def test_tokens_cover_any_text_and_every_task_can_collate_it(texts, question):
-    asked = Example("1", question, tuple(map(Passage, texts)))
+any_passage = prose.map(Passage) | st.lists(prose, max_size=3).map(Passage.of_sentences)
+
+
+@given(st.lists(any_passage, min_size=1, max_size=3), prose, prose)
+@with_example([Passage("\xa0")], "", "\xa0")
+def test_tokens_and_sentences_cover_any_text_and_every_task_can_collate_it(passages, question, answer):
+    asked = Example("1", question, tuple(passages), (Answer(answer),))
     marked = Marked(asked)
-    assert "".join(asked.context[start:end] for start, end in marked.offsets) == "".join(asked.context.split())
+    for stretches in (marked.offsets, marked.sentence_offsets):
+        assert "".join("".join(asked.context[s:e] for s, e in stretches).split()) == "".join(asked.context.split())
     assert len(marked.marks) == len(marked.words) == marked.sentence_sizes.sum()
+    assert marking.OPENS_PASSAGE.of(marked.marks).sum() == sum(bool(passage.text.strip()) for passage in passages)
     assert collated(MultiHopTask(), asked).inputs.sizes.sum() == len(marked.words)
 
 

@@ -24,6 +24,11 @@ class Passage(NamedTuple):
         return cls(" ".join(sentences), sentences=tuple(starts)[:-1])
 
 
+def passage_starts(passages: Sequence[Passage]) -> list[int]:
+    """Say where each passage begins once they are joined by line breaks."""
+    return list(accumulate((len(passage.text) + 1 for passage in passages[:-1]), initial=0))
+
+
 class Span(NamedTuple):
     """The characters `start:end` of one of an example's passages."""
 
@@ -76,7 +81,7 @@ class Example:
     @property
     def passage_starts(self) -> list[int]:
         """Where each passage begins in `context`."""
-        return list(accumulate((len(passage.text) + 1 for passage in self.passages[:-1]), initial=0))
+        return passage_starts(self.passages)
 
     def to_bytes(self) -> bytes:
         """Serialise for the cache. Runs store hashes of this, so it must not change."""

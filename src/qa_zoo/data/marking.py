@@ -1,16 +1,19 @@
 """An example's tokens for the readers that cut answers out: where each stands, and one integer of facts about it."""
 
 import re
+import struct
 import zlib
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import accumulate, chain, compress, count, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qa_zoo.data import tagging, tokens
-from qa_zoo.data.example import Example, Fact, Passage, Span
+from qa_zoo.data.example import Example, Fact, Passage, Span, passage_starts
 from qa_zoo.data.table import check_size
 
 Numbers = NDArray[np.int64]
@@ -18,6 +21,7 @@ Numbers = NDArray[np.int64]
 _INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 _LONE_HYPHEN = "\u2010"  # The tokeniser keeps no word together across this one.
 _STEM, _LONGEST_QUESTION = 5, 1000
+_RECORD = struct.Struct("3I")  # A token's length, its shape and the hash of its lemma.
 
 
 class Field(NamedTuple):
@@ -35,17 +39,45 @@ CAPITAL, UPPER, DIGIT, STOP, LEMMA_ASKED, OPENS_SENTENCE, OPENS_PASSAGE, BEST_SE
 OVERLAP, PART_OF_SPEECH, ENTITY = Field(8, 16), Field(12, tagging.TAGS), Field(18, tagging.ENTITIES)
 
 
-class _Analysis(NamedTuple):
+class _Tokens(NamedTuple):
     words: list[str]
-    offsets: NDArray[np.int32]
-    marks: NDArray[np.int32]
-    lemmas: NDArray[np.uint32]
-    sentences: NDArray[np.int32]
+    lengths: Numbers
+    marks: Numbers
+    lemmas: Numbers
+
+
+class _Layout(NamedTuple):
+    tokens: _Tokens
+    sizes: list[int]
+    offsets: Numbers
+    openings: Numbers
+    facts: list[Fact]
+
+
+def _hashed(lemma: str) -> int:
+    return zlib.crc32(lemma.encode(errors="replace"))
+
+
+def _parted(text: str) -> str:
+    """Have compounds split at their hyphens: an answer is often one half of one."""
+    return _INNER_HYPHEN.sub(_LONE_HYPHEN, text) if "-" in text else text
+
+
+@tokens.memoised
+def _chunk(chunk: str) -> tuple[tuple[str, ...], bytes]:
+    """Give the words of a stretch without white space, and a `_RECORD` of each. Its first letters are its lemma."""
+    pieces, found = tokens.tokenised(_parted(chunk))
+    words, records = tuple(["-" if word == _LONE_HYPHEN else word for word in found]), []
+    for piece, word in zip(pieces, words, strict=True):
+        shape = piece[0].isupper() << CAPITAL.shift | (len(piece) > 1 and piece.isupper()) << UPPER.shift
+        shape |= (not piece.isalpha() and any(map(str.isdigit, piece))) << DIGIT.shift
+        records.append(_RECORD.pack(len(piece), shape | tokens.is_stop_word(word) << STOP.shift, _hashed(word[:_STEM])))
+    return words, b"".join(records)
 
 
 def split_words(text: str) -> list[str]:
-    """Give the usual words, but with compounds split at their hyphens: an answer is often one half of one."""
-    return ["-" if word == _LONE_HYPHEN else word for word in tokens.words(_INNER_HYPHEN.sub(_LONE_HYPHEN, text))]
+    """Give the usual words, but with compounds split at their hyphens."""
+    return [word for chunk in text.split() for word in _chunk(chunk)[0]]
 
 
 def stems(text: str) -> list[str]:
@@ -53,47 +85,55 @@ def stems(text: str) -> list[str]:
     return [word[:_STEM] for word in split_words(text) if not tokens.is_stop_word(word)]
 
 
-@tokens.memoised
-def _shape(piece: str) -> int:
-    holds = (piece[0].isupper(), len(piece) > 1 and piece.isupper(), any(map(str.isdigit, piece)))
-    return sum(bit << shift for shift, bit in enumerate((*holds, tokens.is_stop_word(tokens.words(piece)[0]))))
-
-
-@tokens.memoised
-def _hashed(lemma: str) -> int:
-    return zlib.crc32(lemma.encode(errors="replace"))
-
-
 @lru_cache(maxsize=1 << 17)  # The trie has a split prepared twice, and tagging is by far its slowest part.
-def _tagged(text: str, tagger: str) -> tuple[NDArray[np.int32], NDArray[np.uint32]]:
-    tags = tagging.tag([piece.replace(_LONE_HYPHEN, "-") for piece in tokens.pieces(text)], tagger)
-    parts, entities = np.array(tags[:2], np.int32)
-    return parts << PART_OF_SPEECH.shift | entities << ENTITY.shift, np.fromiter(map(_hashed, tags.lemmas), np.uint32)
+def _tagged(text: str, tagger: str) -> NDArray[np.uint32]:
+    """Give the tokens' further marks, and below them the hashes of their true lemmas."""
+    tags = tagging.tag([piece.replace(_LONE_HYPHEN, "-") for piece in tokens.pieces(_parted(text))], tagger)
+    parts, entities, lemmas = np.array([*tags[:2], list(map(_hashed, tags.lemmas))], np.uint32)
+    return np.stack([parts << PART_OF_SPEECH.shift | entities << ENTITY.shift, lemmas])
 
 
-@lru_cache(maxsize=2048)  # Questions on one passage come together.
-def _analysed(passage: Passage, tagger: str | None) -> _Analysis:
-    """Without a tagger, a word's first letters stand for its lemma."""
-    words, text = split_words(passage.text), _INNER_HYPHEN.sub(_LONE_HYPHEN, passage.text)
-    offsets, marks = tokens.offsets(text).astype(np.int32), np.fromiter(map(_shape, tokens.pieces(text)), np.int32)
+def _tokens(texts: Sequence[str], tagger: str | None) -> tuple[_Tokens, list[int]]:
+    """Read some texts end to end, with one look-up for each chunk, and count the tokens of each."""
+    words: list[str] = []
+    records = []
+    for text in texts:
+        chunks = list(map(_chunk, text.split()))
+        words += chain.from_iterable(map(itemgetter(0), chunks))
+        records.append(b"".join(map(itemgetter(1), chunks)))
+    lengths, marks, lemmas = np.frombuffer(b"".join(records), np.uint32).reshape(-1, 3).T.astype(np.int64, "C")
     if tagger and words:
-        tags, lemmas = _tagged(text, tagger)
+        tags, lemmas = np.hstack([_tagged(text, tagger) for text in texts if text.strip()], dtype=np.int64)
         marks |= tags
-    else:
-        lemmas = np.fromiter((_hashed(word[:_STEM]) for word in words), np.uint32)
-    if passage.sentences:
-        sentences = np.searchsorted(passage.sentences, offsets[:, 0], "right") - 1
-    else:
-        sentences = np.searchsorted(tokens.sentence_starts(words), np.arange(len(words)), "right") - 1
-    marks |= (np.diff(sentences, prepend=-1) > 0) << OPENS_SENTENCE.shift
-    marks[:1] |= 1 << OPENS_PASSAGE.shift
-    return _Analysis(words, offsets, marks, lemmas, sentences.astype(np.int32))
+    return _Tokens(words, lengths, marks, lemmas), [len(own) // _RECORD.size for own in records]
 
 
-def content_lemmas(text: str, tagger: str | None = None) -> NDArray[np.uint32]:
+@lru_cache(maxsize=16)  # Questions on one passage come together.
+def _layout(passages: tuple[Passage, ...], tagger: str | None) -> _Layout:
+    texts = [passage.text for passage in passages]
+    found, sizes = _tokens(texts, tagger)
+    offsets, ends = tokens.spans("\n".join(texts), found.lengths), list(accumulate(sizes, initial=0))
+    facts: dict[int, Fact] = {}  # By first token, so that a sentence without any gives way to the next.
+    for passage, (first, end), start in zip(passages, pairwise(ends), passage_starts(passages), strict=False):
+        if passage.sentences:
+            openings = offsets[:, 0].searchsorted([start + at for at in passage.sentences]).tolist()
+        else:
+            openings = [first + at for at in tokens.sentence_starts(found.words[first:end])]
+        facts |= {opening: Fact(passage.title, number) for number, opening in enumerate(openings)}
+        if first < end:
+            found.marks[first] |= 1 << OPENS_PASSAGE.shift
+    facts.pop(len(found.words), None)
+    found.marks[openings := np.array(list(facts), np.int64)] |= 1 << OPENS_SENTENCE.shift
+    return _Layout(found, sizes, offsets, openings, list(facts.values()))
+
+
+def content_lemmas(text: str) -> list[int]:
     """Give the hashes of a text's distinct lemmas, but for stop words."""
-    analysis = _analysed(Passage(text), tagger)
-    return np.unique(analysis.lemmas[STOP.of(analysis.marks) == 0])
+    return _content(_tokens([text], None)[0])
+
+
+def _content(found: _Tokens) -> list[int]:
+    return sorted(set(found.lemmas[STOP.of(found.marks) == 0].tolist()))
 
 
 class Marked:
@@ -102,86 +142,69 @@ class Marked:
     Args:
         example: What to read.
         tagger: A spaCy pipeline, for parts of speech, entities and true lemmas.
+
+    Attributes:
+        words: The passages' words.
+        sizes: The number of tokens in each of the example's passages.
+        offsets: Each token's start and end in `Example.context`.
+        openings: Each sentence's first token.
+        facts: Each sentence as supporting facts name it.
     """
 
     def __init__(self, example: Example, tagger: str | None = None) -> None:
-        self.example, self._tagger = example, tagger
-        self._parts = [_analysed(passage, tagger) for passage in example.passages]
         check_size(example, len(split_words(example.question)), "tokens in its question", _LONGEST_QUESTION)
-
-    @cached_property
-    def words(self) -> list[str]:
-        """The passages' words."""
-        return list(chain.from_iterable(part.words for part in self._parts))
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        """The number of tokens in each of the example's passages."""
-        return [len(part.words) for part in self._parts]
+        self.example, self._tagger = example, tagger
+        self._tokens, self.sizes, self.offsets, self.openings, self.facts = _layout(example.passages, tagger)
+        self.words = self._tokens.words
 
     @cached_property
     def passages(self) -> Numbers:
         """Each token's passage."""
-        return np.repeat(np.arange(len(self._parts)), self.sizes)
-
-    @cached_property
-    def offsets(self) -> Numbers:
-        """Each token's start and end in `Example.context`."""
-        return self._joined("offsets") + np.array(self.example.passage_starts)[self.passages, None]
-
-    @cached_property
-    def lemmas(self) -> NDArray[np.uint32]:
-        """A hash of each token's lemma."""
-        return self._joined("lemmas")
-
-    @cached_property
-    def openings(self) -> Numbers:
-        """Each sentence's first token."""
-        return np.flatnonzero(OPENS_SENTENCE.of(self._joined("marks")))
+        return np.arange(len(self.sizes)).repeat(self.sizes)
 
     @cached_property
     def sentence_sizes(self) -> Numbers:
         """The number of tokens in each sentence."""
-        return np.diff(self.openings, append=len(self.words))
-
-    @cached_property
-    def facts(self) -> list[Fact]:
-        """Each sentence as supporting facts name it."""
-        places = zip(self.passages[self.openings].tolist(), self._joined("sentences")[self.openings], strict=True)
-        return [Fact(self.example.passages[passage].title, int(sentence)) for passage, sentence in places]
+        return np.append(self.openings, len(self.words))[1:] - self.openings
 
     @cached_property
     def sentence_offsets(self) -> Numbers:
         """Each sentence's start and end in `Example.context`."""
         return np.stack([self.offsets[self.openings, 0], self.offsets[self.openings + self.sentence_sizes - 1, 1]], 1)
 
-    def holds(self, lemmas: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    def holds(self, lemmas: Sequence[int]) -> NDArray[np.bool_]:
         """Tell which sentence holds which of some lemmas, as `[sentences, lemmas]`."""
-        if not len(self.openings):
-            return np.zeros((0, len(lemmas)), bool)
-        return np.logical_or.reduceat(self.lemmas[:, None] == lemmas, self.openings)
+        places = np.array(lemmas, np.int64)[:, None] == self._tokens.lemmas
+        return np.logical_or.reduceat(places, self.openings, 1).T.copy()
+
+    @cached_property
+    def _question(self) -> _Tokens:
+        return _layout((Passage(self.example.question),), self._tagger).tokens
+
+    @cached_property
+    def question_lemmas(self) -> list[int]:
+        """The hashes of the question's distinct content words."""
+        return _content(self._question)
 
     @cached_property
     def asked(self) -> NDArray[np.bool_]:
-        """Which sentence holds which of the question's content words."""
-        return self.holds(content_lemmas(self.example.question, self._tagger))
+        """Which sentence holds which of those."""
+        return self.holds(self.question_lemmas)
 
     @cached_property
     def marks(self) -> Numbers:
         """Each passage token's mark."""
-        question = _analysed(Passage(self.example.question), self._tagger)
         overlap = weighted_overlap(self.asked)
         is_best = (overlap == overlap.max(initial=0)) & (overlap > 0)
         by_sentence = np.rint(overlap * (OVERLAP.size - 1)).astype(np.int64) << OVERLAP.shift
         by_sentence |= is_best << BEST_SENTENCE.shift
-        is_asked = (self.lemmas[:, None] == question.lemmas).any(1)
-        return self._joined("marks") | is_asked << LEMMA_ASKED.shift | by_sentence.repeat(self.sentence_sizes)
+        is_asked = (self._question.lemmas[:, None] == self._tokens.lemmas).any(0)
+        return self._tokens.marks | is_asked << LEMMA_ASKED.shift | by_sentence.repeat(self.sentence_sizes)
 
-    @cached_property
+    @property
     def question(self) -> tuple[list[str], list[int]]:
         """The question's words and marks."""
-        analysis = _analysed(Passage(self.example.question), self._tagger)
-        return analysis.words, (analysis.marks | 1 << LEMMA_ASKED.shift).tolist()
+        return self._question.words, (self._question.marks | 1 << LEMMA_ASKED.shift).tolist()
 
     def covering(self, span: Span) -> tuple[int, int]:
         """Find the first and the last token that a span touches."""
@@ -192,12 +215,9 @@ class Marked:
     def occurrences(self, text: str) -> list[tuple[int, int]]:
         """Find the first and the last token of each place where some words stand within a passage."""
         sought = split_words(text)
-        starts = (start for start, word in enumerate(self.words) if word == sought[0]) if sought else ()
+        starts = compress(count(), map(sought[0].__eq__, self.words)) if sought else ()
         found = ((at, at + len(sought) - 1) for at in starts if self.words[at : at + len(sought)] == sought)
         return [(first, last) for first, last in found if self.passages[first] == self.passages[last]]
-
-    def _joined(self, name: str) -> np.ndarray:
-        return np.concatenate([getattr(part, name) for part in self._parts])
 
 
 def weighted_overlap(holds: NDArray[np.bool_]) -> NDArray[np.float64]:

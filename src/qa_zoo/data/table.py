@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,7 +157,7 @@ class TableBuilder:
             check_size(example, sum(map(len, texts)), "characters", _MAX_CHARACTERS)  # before the work of tokenising
             features = self._featurize(example)
             check_size(example, sum(map(len, features.texts.values())), "tokens", MAX_TOKENS)
-            identities = dict(zip(dict.fromkeys(chain(*features.texts.values())), count(1)))
+            identities: defaultdict[str, int] = defaultdict(count(1).__next__)
             rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
             rows |= features.arrays
             rows |= {WORDS: [0, *map(self._lexicon.__getitem__, identities)], _TRAINABLE: [features.trainable]}

@@ -58,7 +58,7 @@ class _Memo(dict[str, Result]):
         self._function = function
 
     def __missing__(self, key: str) -> Result:
-        if len(self) >= 1 << 18:
+        if len(self) >= 1 << 19:
             self.clear()
         return self.setdefault(key, self._function(key))
 
@@ -68,22 +68,28 @@ def memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
     return _Memo(function).__getitem__
 
 
-@memoised
-def _chunk_words(chunk: str) -> tuple[str, ...]:
-    """Tokenise a stretch without white space. Most recur, which is what makes tokenising fast."""
-    written = _chunk_pieces(chunk)
+def tokenised(chunk: str) -> tuple[list[str], list[str]]:
+    """Give the tokens of a stretch without white space, as written and as words. Most recur, so callers memoise."""
+    if chunk.isascii() and chunk.isalnum():  # Most are, and this is ten times as fast.
+        return [chunk], [chunk.lower()]
+    written = TOKEN.findall(chunk)
     found: list[str] = []
     for piece in written:
         word = unicodedata.normalize("NFKC", piece).lower().replace("\u2019", "'")
         if word in _OPENING and len(found) + 1 < len(written) and all(w in _BRACKETS or "`" in w for w in found):
             word = _OPENING[word]
         found.append(BLANK if word.startswith(BLANK) else _TREEBANK.get(word, word))
-    return tuple(found)
+    return written, found
 
 
 @memoised
 def _chunk_pieces(chunk: str) -> tuple[str, ...]:
-    return tuple(TOKEN.findall(chunk))
+    return tuple(tokenised(chunk)[0])
+
+
+@memoised
+def _chunk_words(chunk: str) -> tuple[str, ...]:
+    return tuple(tokenised(chunk)[1])
 
 
 def pieces(text: str) -> list[str]:
@@ -107,10 +113,11 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 
 def offsets(text: str) -> NDArray[np.int64]:
     """Give each token's start and end in `text`, as `[tokens, 2]`."""
-    return _spans(text, np.fromiter(map(len, pieces(text)), np.int64))
+    return spans(text, np.fromiter(map(len, pieces(text)), np.int64))
 
 
-def _spans(text: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+def spans(text: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Work `offsets` out from the tokens' lengths."""
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
     starts = np.flatnonzero(~np.strings.isspace(characters))[lengths.cumsum() - lengths]
     return np.stack([starts, starts + lengths], 1)
@@ -134,7 +141,7 @@ class Document:
         self._distinct = words(once := " ".join(distinct))
         self.text = text
         self.words: list[str] = np.array(self._distinct, object)[self._kinds].tolist()
-        self.spans = _spans(text, np.fromiter(map(len, pieces(once)), np.int64)[self._kinds])
+        self.spans = spans(text, np.fromiter(map(len, pieces(once)), np.int64)[self._kinds])
 
     def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
         """Test each token's word."""
@@ -154,7 +161,7 @@ def is_punctuation(word: str) -> bool:
 
 def is_stop_word(word: str) -> bool:
     """Tell whether a word is punctuation or an English function word."""
-    return word in _FUNCTION_WORDS or is_punctuation(word)
+    return word in _FUNCTION_WORDS or (not word.isalnum() and is_punctuation(word))
 
 
 @memoised

@@ -1,5 +1,7 @@
 """How each sentence is tied to the question: by its words, by its passage's title, and by titles that passages cite."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,12 +19,12 @@ def links(marked: Marked) -> NDArray[np.int64]:
     by_sentence, by_passage = weighted_overlap(marked.asked), weighted_overlap(member.T @ marked.asked)
 
     titles = [content_lemmas(passage.title.partition(" (")[0]) for passage in example.passages]
-    lemmas, places = np.unique(np.concatenate(titles), return_inverse=True)
+    lemmas, places = np.unique(np.array(list(chain(*titles)), np.int64), return_inverse=True)
     share = np.zeros((len(lemmas), len(titles)))
     sizes = np.array(list(map(len, titles)))
     share[places, np.arange(len(titles)).repeat(sizes)] = 1 / sizes.repeat(sizes)
-    title_asked = np.isin(lemmas, content_lemmas(example.question)) @ share
-    cites = (marked.holds(lemmas) @ share > 0.99) & ~member
+    title_asked = (lemmas[:, None] == marked.question_lemmas).any(1) @ share
+    cites = (marked.holds(lemmas.tolist()) @ share > 0.99) & ~member
     named = title_asked > 0.99
 
     first = np.diff(own, prepend=-1) > 0

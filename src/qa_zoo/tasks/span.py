@@ -164,7 +164,8 @@ class ChunkTask(ExtractiveTask[Inputs]):
         answers = marked.example.answers
         given = [marked.covering(answer.span) for answer in answers if answer.span]
         found = given or [place for answer in answers for place in marked.occurrences(answer.text)]
-        return found or [marked.covering(span) for span in within_words(marked.example)]
+        found = found or [marked.covering(span) for span in within_words(marked.example)]
+        return [(first, last) for first, last in found if first <= last]  # White space touches no token.
 
     def features(self, marked: Marked) -> Features:
         """Make the texts and arrays of a `SpanBatch`."""
@@ -172,7 +173,7 @@ class ChunkTask(ExtractiveTask[Inputs]):
         gold = self._other_outcomes(example) or [
             1 + len(self.others) + first * self.max_length + last - first
             for first, last in dict.fromkeys(self.places(marked))
-            if 0 <= last - first < self.max_length and self._reaches(allowed, first, last)
+            if last - first < self.max_length and self._reaches(allowed, first, last)
         ]
         arrays = {"marks": marked.marks.tolist(), "question_marks": question_marks, "gold": gold[:_MOST_GOLD]}
         arrays["allowed"] = [] if allowed is None else (allowed % (1 << self.max_length)).tolist()

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -24,7 +25,8 @@ def with_columns(member: Member, *names: str) -> Iterator[Row]:
     """Read a table that must have some columns, under their normal names."""
     if (found := read(member, lambda cells: set(names) <= set(map(normal, cells)))) is None:
         raise InputError(f"{member.label}: expected a table whose header names {', '.join(names)}.")
-    return (Row({normal(name): cell for name, cell in row.values.items()}, row.label) for row in found)
+    spelt = cache(normal)
+    return (Row({spelt(name): cell for name, cell in row.values.items()}, row.label) for row in found)
 
 
 def read(member: Member, is_header: Callable[[list[str]], bool]) -> Iterator[Row] | None:

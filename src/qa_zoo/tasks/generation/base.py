@@ -1,6 +1,7 @@
 """Write the answer or, where there are candidates, choose the one that is likeliest to be written."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,8 @@ from qa_zoo.layers.decoding import Found, Phrases
 from qa_zoo.metrics.rouge import Rouge
 from qa_zoo.tasks.base import Task
 from qa_zoo.tasks.generation.text import relevant, written
+
+_passage_words = lru_cache(maxsize=1)(words)  # Questions on one passage come together.
 
 
 class GenerationBatch(NamedTuple):
@@ -94,9 +97,9 @@ class GenerationTask(Task[GenerationBatch]):
         return example
 
     def featurize(self, example: Example) -> Features:
-        passage, question = words(example.context), words(example.question)
+        passage, question = _passage_words(example.context), words(example.question)
         references = [tokens for answer in example.answers if (tokens := words(answer.text))]
-        read, asked = [passage[place] for place in self._kept(passage, question)], question[: self.max_question]
+        read, asked = list(map(passage.__getitem__, self._kept(passage, question))), question[: self.max_question]
         phrases = self._clues(passage if self.keep == "first" else read, asked)
         phrases["candidates"] = [[*words(candidate), END] for candidate in _candidates(example)]
         phrases["answers"] = [[*reference, END][: self.max_answer] for reference in references]
