@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data.sampler import TrainingSampler, evaluation_steps
+from qa_zoo.data.sampler import Cycle, MixedSampler, TrainingSampler, evaluation_steps
 
 LENGTHS = np.random.default_rng(0).integers(1, 500, 2000).astype(np.int32)
 
@@ -55,3 +55,15 @@ def test_evaluation_visits_each_row_once(size, ranks):
     shares = [steps(evaluation_steps(LENGTHS[:size], rank, ranks)) for rank in range(ranks)]
     assert all(shares)
     assert sorted(row for share in shares for step in share for row in step) == list(range(size))
+
+
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 30)), min_size=1, max_size=3), st.integers(0, 20))
+def test_each_task_of_a_mix_takes_its_own_steps_in_its_share_of_turns(tasks, taken):
+    samplers = {str(task): TrainingSampler(np.arange(size), LENGTHS, 4) for task, (_, size) in enumerate(tasks)}
+    cycle = Cycle.of(list(samplers), ":".join(str(share) for share, _ in tasks))
+    mixed = MixedSampler(samplers, cycle, first_step=taken)
+    run = [mixed.step(number) for number in range(5 * len(cycle))]
+    for name, sampler in samplers.items():
+        own = steps(step for task, step in run if task == name)
+        assert own == steps(map(sampler.step, range(5 * cycle.shares[name])))
+    assert steps([next(iter(mixed))[1]]) == steps([mixed.step(taken)[1]])

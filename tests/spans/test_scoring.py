@@ -92,6 +92,10 @@ def test_score_reads_our_format_and_the_official_one_and_counts_what_is_missing(
         ("squad", "p.jsonl", '{"id": "a", "answer": "x"}\n{"id": "a", "answer": "y"}', "two different predictions"),
         ("squad", "p.jsonl", '{"id": "a", "answer": "x", "facts": 3}', "line 1 is no prediction"),
         ("hotpotqa", "p.json", '{"h": "Kent"}', '"sp"'),
+        ("squad", "p.jsonl", '{"id": "a", "answer": "x", "facts": [["T", 0.5]]}', "facts: Input should be"),
+        ("wikiqa", "p.jsonl", '{"id": 1, "answer": "", "relevance": [1, 0]}', "each of its 1 passages. It has 2"),
+        ("wikiqa", "p.rank", "1 0 0 0 nan x", "line 1: expected"),
+        ("wikiqa", "p.rank", "1 0 0 0 0.3 x\n1 0 0 0 0.4 x", "line 2: passage 0 of 1 has another score"),
         ("wikiqa", "p.rank", "1 0 5 0 0.3 x", "line 1: expected"),
     ],
 )

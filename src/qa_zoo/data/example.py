@@ -7,6 +7,8 @@ from itertools import accumulate, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
 SPLITS = ("train", "validation", "test")
 
 
@@ -149,16 +151,22 @@ class Prediction:
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
         """Undo `to_json`. Only the id and the answer need be there."""
-        span, facts, relevance = map(record.get, ("span", "facts", "relevance"))
-        return cls(
-            str(record["id"]),
-            record["answer"],
-            float(record.get("probability", 1.0)),
-            dict(record.get("ranking", {})),
-            {record["answer"]: Span(*span)} if span else {},
-            None if facts is None else tuple(Fact(title, int(sentence)) for title, sentence in facts),
-            None if relevance is None else tuple(map(float, relevance)),
-        )
+        try:
+            given = _Stored.model_validate(record)
+        except ValidationError as error:
+            raise ValueError("{loc[0]}: {msg}".format(**error.errors()[0])) from error
+        places = {given.answer: given.span} if given.span else {}
+        return cls(str(given.id), given.answer, given.probability, given.ranking, places, given.facts, given.relevance)
+
+
+class _Stored(BaseModel, defer_build=True):
+    id: Any
+    answer: str
+    probability: float = 1.0
+    ranking: dict[str, float] = {}
+    span: Span | None = None
+    facts: tuple[Fact, ...] | None = None
+    relevance: tuple[FiniteFloat, ...] | None = None
 
 
 class Missing(Prediction):

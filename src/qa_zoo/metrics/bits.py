@@ -6,7 +6,7 @@ from itertools import zip_longest
 import torch
 from torch import Tensor
 
-from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.example import Answer, Example, Prediction
 from qa_zoo.metrics.base import Scorer
 
 
@@ -27,7 +27,7 @@ class BitErrors(Scorer):
 
     def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
         return [
-            float(min(_differences(prediction.answer, answer.text) for answer in example.answers))
+            float(min(_differences(prediction.answer, answer.text) for answer in example.answers or [Answer("")]))
             for prediction, example in zip(predictions, examples, strict=True)
         ]
 

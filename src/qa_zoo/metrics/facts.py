@@ -39,8 +39,6 @@ class SupportingFacts(MeanScorer):
         given = json_document(member)
         try:
             answers, facts = given["answer"], given.get("sp", {})
-            if not all(isinstance(answer, str) for answer in answers.values()):
-                raise TypeError
             records = ({"id": id, "answer": answers.get(id, ""), "facts": facts.get(id)} for id in {**answers, **facts})
             return list(map(Prediction.from_json, records))
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -33,25 +33,21 @@ class TextScorer(Scorer):
 class CocoScorer(TextScorer):
     """A protocol that hands tokens to the COCO caption scorers. A missing prediction is an empty one."""
 
+    pairs: list[tuple[Prediction, Example]]
+
     def __init__(self) -> None:
         super().__init__()
-        self._predictions: list[Prediction] = []
-        self._examples: list[Example] = []
+        self.add_state("pairs", [], dist_reduce_fx="cat")
 
     @abstractmethod
     def segments(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[Segment]:
         """Say what is compared with what."""
 
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
-        self._predictions += predictions
-        self._examples += examples
-
-    def reset(self) -> None:
-        super().reset()
-        self._predictions, self._examples = [], []
+        self.pairs += zip(predictions, examples, strict=True)
 
     def compute(self) -> dict[str, Tensor]:
-        segments = self.segments(self._predictions, self._examples)
+        segments = self.segments(*zip(*self.pairs, strict=True))
         scores = {f"bleu_{order}": score for order, score in enumerate(overlap.bleu(segments), 1)}
         scores["rouge_l"] = fmean(map(overlap.rouge_l, segments))
         if "cider" in self.names:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import inf, isnan
 
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.files import Member
@@ -30,10 +30,13 @@ class Trec(MeanScorer):
         return example.tags if relevant_passages(example) else {}
 
     def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
-        if prediction.relevance is None:
-            raise InputError(f"The prediction for {prediction.id} has no relevance: a score for each passage.")
+        if len(relevance := prediction.relevance or ()) != len(example.passages):
+            raise InputError(
+                f"The prediction for {prediction.id} needs a relevance: a score for each of its "
+                f"{len(example.passages)} passages. It has {len(relevance)}."
+            )
         right = relevant_passages(example)
-        scored = [(score, str(place)) for place, score in enumerate(prediction.relevance) if score > -inf]
+        scored = [(score, str(place)) for place, score in enumerate(relevance) if score > -inf]
         ranked = enumerate(sorted(scored, reverse=True), 1)  # Ties go by name, backwards, as `trec_eval` has them.
         ranks = [rank for rank, (_, place) in ranked if int(place) in right]
         if not ranks:
@@ -53,11 +56,13 @@ class Trec(MeanScorer):
         for number, line in member.lines():
             try:
                 id, _, passage, _, score, _ = line.split()
-                scores[id][int(passage)] = float(score)
-                if not 0 <= int(passage) < sizes.get(id, inf):
+                place, value = int(passage), float(score)
+                if isnan(value) or not 0 <= place < sizes.get(id, inf):
                     raise ValueError
             except ValueError as error:
                 expected = "a question's id, 0, the number of one of its passages from 0, a rank, a score and a name"
                 raise InputError(f"{member.label}, line {number}: expected {expected}.") from error
+            if scores[id].setdefault(place, value) != value:
+                raise InputError(f"{member.label}, line {number}: passage {place} of {id} has another score above.")
         for id, own in scores.items():
             yield Prediction(id, "", 1.0, relevance=tuple(own.get(place, -inf) for place in range(sizes.get(id, 0))))
