@@ -128,6 +128,14 @@ def test_babi_release_and_hub_agree_but_for_supporting_facts(babi):
         read(Babi(hub="Muennighoff/babi", subset="en-10k"), "train")
 
 
+def test_the_hubs_content_keys_the_cache_even_where_datasets_would_keep_it_in_memory(monkeypatch):
+    monkeypatch.setattr("datasets.config.IN_MEMORY_MAX_SIZE", 1e9)
+    for name in "ab":
+        write_rows(f"{name}/test.jsonl", [{"passage": name}])
+    one, other = (Babi(hub=str(Path(name).absolute())).fingerprint("test") for name in "ab")
+    assert one != other
+
+
 def test_mctest_release_archives_and_hub_agree():
     story = r"Pia had a kite.\newlineIt was red."
     line = "\t".join(["mc160.test.0", "Author: 1", story, *["one: What had Pia?", *OPTIONS.values()] * 4])
@@ -139,10 +147,16 @@ def test_mctest_release_archives_and_hub_agree():
             packed.write(f"release/mc160.test.{name}")
     rows = [{"story": story, "question": "What had Pia?", "answer_options": OPTIONS, "answer": a} for a in OPTIONS]
     write_rows("hub/mc160/test/0000.parquet", rows)
+    write_rows("hub/mc500/test/0000.parquet", rows[:1])
 
     examples = read(MCTest("release", subset="mc160"), "test")
     for path in ("hub", "zips", "release/mc160.test.tsv"):
         assert read(MCTest(path, "test", subset="mc160"), "test") == examples
+    converted = MCTest(hub=str(Path("hub").absolute()), revision="refs/convert/parquet", subset="mc160")
+    assert read(converted, "test") == examples  # That branch has no card to name its configurations.
+    write("resaved/mc160.test.tsv", line.replace(story, f'"{story}"'))
+    write("resaved/mc160.test.ans", '"A"\t"B"\t"C"\t"D"')
+    assert read(MCTest("resaved", subset="mc160"), "test") == examples
     assert [e.answers[0].text for e in examples] == list(examples[0].candidates) == list(OPTIONS.values())
     assert (examples[0].context, examples[0].question) == ("Pia had a kite.\nIt was red.", "What had Pia?")
     Path("release/mc160.test.ans").unlink()

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -81,7 +82,8 @@ def test_wikiqa_is_the_same_from_the_release_and_the_hub():
     columns = ("question_id", "question", "answer", "label")
     write_rows("hub/validation.jsonl", [dict(zip(columns, line, strict=True), document_title="T") for line in lines])
     examples = read(WikiQA(path="release"), "validation")
-    assert examples == read(WikiQA(path="hub"), "validation")
+    quoted = Path("release/WikiQA-dev.tsv").read_text().replace(lines[0][2], '"""Because"" , he said"')
+    assert examples == read(WikiQA(path="hub"), "validation") == read(WikiQA(write("sheet.tsv", quoted)), "validation")
     assert [(e.id, len(e.passages), e.answers) for e in examples] == [
         ("1", 2, (Answer(lines[0][2], Span(0, 0, 19)),)),
         ("2", 1, ()),

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -18,9 +19,11 @@ import xxhash
 
 from qa_zoo.errors import InputError
 
-_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 ARCHIVE = r"\.(tar|tgz|zip)$"
 _MANY = 5000
+# `zipfile` meets a password or an unknown method with a RuntimeError.
+_DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 _HIDDEN = re.compile(r"(^|/)\.[^/.]")
 
 
@@ -30,6 +33,17 @@ class Member(NamedTuple):
     name: str
     label: str
     stream: IO[bytes]
+
+    @property
+    def suffix(self) -> str:
+        """What follows the name's last dot."""
+        return self.name.rpartition(".")[2]
+
+    def opening(self, count: int) -> list[str]:
+        """Give the first lines that are not blank, and go back to the start."""
+        found = [line for _, line in islice(self.lines(), count)]
+        self.stream.seek(0)
+        return found
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[IO[str]]:
@@ -55,7 +69,7 @@ def reading(label: str) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         raise InputError(f"{label} is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(f"Cannot read {label}: {error}. If it is damaged, fetch it again.") from error
 
 
@@ -102,6 +116,11 @@ def members(path: Path, pattern: str = "") -> Iterator[Member]:
     """Open a file or, if it is an archive, each of its members in whose name `pattern` occurs."""
     with reading(str(path)), path.open("rb") as stream:
         yield from _opened(path.name, str(path), stream, pattern)
+
+
+def members_of(paths: Iterable[Path], pattern: str) -> Iterator[Member]:
+    """Give the `members` of several files in turn."""
+    return (member for path in paths for member in members(path, pattern))
 
 
 def _opened(name: str, label: str, stream: IO[bytes], pattern: str) -> Iterator[Member]:

@@ -66,7 +66,7 @@ def _parted(text: str) -> str:
 @tokens.memoised
 def _chunk(chunk: str) -> tuple[tuple[str, ...], bytes]:
     """Give the words of a stretch without white space, and a `_RECORD` of each. Its first letters are its lemma."""
-    pieces, found = tokens.tokenised(_parted(chunk))
+    pieces, found = tokens.split_chunk(_parted(chunk))
     words, records = tuple(["-" if word == _LONE_HYPHEN else word for word in found]), []
     for piece, word in zip(pieces, words, strict=True):
         shape = piece[0].isupper() << CAPITAL.shift | (len(piece) > 1 and piece.isupper()) << UPPER.shift

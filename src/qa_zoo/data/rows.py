@@ -1,18 +1,23 @@
 """Records with named columns, out of JSON, JSON Lines, parquet and the hub."""
 
 import codecs
-import glob
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from qa_zoo.data import files
 from qa_zoo.data.files import Member
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import console
 
+Item = TypeVar("Item")
+
 SPLIT_NAMES = {"train": ("train", "training"), "validation": ("validation", "valid", "val", "dev"), "test": ("test",)}
+
+_BATCH = 128  # A row may hold a whole book.
+_CONVERTED = "refs/convert/parquet"  # The branch on which the hub keeps a data set as parquet files.
 
 
 class Row(NamedTuple):
@@ -21,9 +26,9 @@ class Row(NamedTuple):
     values: Mapping[str, Any]
     label: str
 
-    def text(self, column: str) -> str:
-        """Read a column that must hold text."""
-        if not isinstance(value := self.values.get(column), str):
+    def text(self, column: str, default: str | None = None) -> str:
+        """Read a column that must hold text, or nothing if there is a `default`."""
+        if not isinstance(value := default if self.values.get(column) is None else self.values[column], str):
             raise self._lacks("text", column)
         return value
 
@@ -58,6 +63,16 @@ class Row(NamedTuple):
 def split_pattern(split: str, suffixes: str) -> str:
     """Match files named after a split, such as `dev.csv`, `train-00000-of-00002.parquet` or `test/0000.parquet`."""
     return rf"(^|[/_.-])({'|'.join(SPLIT_NAMES[split])})([_.-][^/]*|/\d+)?\.({suffixes})$"
+
+
+def at_least_one(items: Iterable[Item], complaint: InputError) -> Iterator[Item]:
+    """Pass items on, or complain if there turn out to be none."""
+    is_empty = True
+    for item in items:
+        is_empty = False
+        yield item
+    if is_empty:
+        raise complaint
 
 
 def numbered(records: Iterable[Any], label: str) -> Iterator[Row]:
@@ -98,12 +113,12 @@ def json_records(member: Member, place: str = "item") -> Iterator[Row]:
     """Stream the objects of a list that may be too large for memory. `place` is as `ijson` writes it: `data.item`."""
     import ijson
 
-    opening = member.stream.read(4096)
-    if b"[" * 100 in opening:  # The parser's memory grows with the square of the depth.
-        raise InputError(f"{member.label} is nested too deeply to be a list of records.")
-    member.stream.seek(len(codecs.BOM_UTF8) * opening.startswith(codecs.BOM_UTF8))
     try:
         with files.reading(member.label):
+            opening = member.stream.read(4096)
+            if b"[" * 100 in opening:  # The parser's memory grows with the square of the depth.
+                raise InputError(f"{member.label} is nested too deeply to be a list of records.")
+            member.stream.seek(len(codecs.BOM_UTF8) * opening.startswith(codecs.BOM_UTF8))
             yield from numbered(ijson.items(member.stream, place, use_float=True), member.label)
     except ijson.JSONError as error:
         reason = str(error).partition("\n")[0].rstrip(".")
@@ -112,13 +127,17 @@ def json_records(member: Member, place: str = "item") -> Iterator[Row]:
 
 def parquet(member: Member) -> Iterator[Row]:
     """Stream a parquet file."""
-    if not Path(member.label).is_file():
-        raise InputError(f"Cannot read {member.label} where it is. Unpack it first.")
+    import pyarrow.parquet
+
     try:
-        table = _datasets().load_dataset("parquet", data_files=glob.escape(member.label), split="train", streaming=True)
-        yield from numbered(table, member.label)
-    except (ValueError, OSError) as error:
+        with files.reading(member.label):
+            batches = pyarrow.parquet.ParquetFile(member.stream).iter_batches(_BATCH)
+            yield from numbered(chain.from_iterable(batch.to_pylist() for batch in batches), member.label)
+    except (pyarrow.ArrowException, OverflowError) as error:
         raise InputError(f"Cannot read {member.label} as parquet: {error}") from error
+
+
+BY_SUFFIX = {"parquet": parquet, "jsonl": json_lines}
 
 
 class Hub:
@@ -130,7 +149,9 @@ class Hub:
 
     def rows(self, split: str) -> Iterator[Row]:
         """Yield a split's records."""
-        return numbered(self._split(split), f"{self.id} ({split})")
+        batches = self._split(split).iter(_BATCH)  # Several times as fast as a row at a time.
+        records = (dict(zip(batch, row, strict=True)) for batch in batches for row in zip(*batch.values(), strict=True))
+        return numbered(records, f"{self.id} ({split})")
 
     def digest(self, split: str) -> str:
         """Hash a split's content."""
@@ -138,21 +159,21 @@ class Hub:
 
     def _split(self, split: str) -> Any:
         if not self._splits:
-            try:
-                self._splits = _datasets().load_dataset(self.id, self.config, revision=self.revision)
-            except Exception as error:  # Network, hub and format failures share no base class.
-                reason = str(error).partition("\n")[0].rstrip(".")
-                raise InputError(f"Cannot fetch {self.id} from the hub: {reason}. {self.advice}") from error
+            self._splits = self._load()
         for name in SPLIT_NAMES[split]:
             if name in self._splits:
                 return self._splits[name]
         raise MissingSplitError(f"{self.id} has no {split} split, only {', '.join(self._splits)}.")
 
+    def _load(self) -> Any:
+        import datasets
 
-def _datasets() -> Any:
-    import datasets
-
-    if not console.is_terminal:
-        datasets.disable_progress_bars()
-    datasets.logging.set_verbosity(datasets.logging.CRITICAL)  # What it would log, it also raises.
-    return datasets
+        if not console.is_terminal:
+            datasets.disable_progress_bars()
+        datasets.logging.set_verbosity(datasets.logging.CRITICAL)  # What it would log, it also raises.
+        which = {"data_dir" if self.revision == _CONVERTED else "name": self.config}  # That branch has only folders.
+        try:  # A split that is kept in memory names no files to hash.
+            return datasets.load_dataset(self.id, **which, revision=self.revision, keep_in_memory=False)
+        except Exception as error:  # Network, hub and format failures share no base class.
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(f"Cannot fetch {self.id} from the hub: {reason}. {self.advice}") from error

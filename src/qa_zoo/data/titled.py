@@ -1,5 +1,6 @@
 """Titled passages and supporting facts, as HotpotQA's release and its copy on the hub write them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
@@ -19,17 +20,15 @@ def passages(value: Any, label: str) -> tuple[Passage, ...]:
     return tuple(found)
 
 
-def facts(value: Any, label: str) -> tuple[Fact, ...]:
-    """Read titles with the numbers of sentences, which count from 0."""
+def facts(value: Any, label: str, among: tuple[Passage, ...], tally: Counter[str]) -> tuple[Fact, ...]:
+    """Read titles with the numbers of sentences, which count from 0. Those that are not there are kept and counted."""
     pairs = _pairs(value, "sent_id", label)
     numbers = Row({"sent_id": [number for _, number in pairs]}, label).numbers("sent_id")
-    return tuple(map(Fact, (title for title, _ in pairs), numbers))
-
-
-def count_absent(cited: tuple[Fact, ...], among: tuple[Passage, ...]) -> int:
-    """Count the facts that name a title or a sentence that is not there."""
+    cited = tuple(map(Fact, (title for title, _ in pairs), numbers))
     sizes = {passage.title: len(passage.sentences) for passage in among}
-    return sum(not 0 <= sentence < sizes.get(title, 0) for title, sentence in cited)
+    if absent := sum(not 0 <= sentence < sizes.get(title, 0) for title, sentence in cited):
+        tally["supporting facts are not among their questions' sentences"] += absent
+    return cited
 
 
 def _pairs(value: Any, second: str, label: str) -> list[tuple[str, Any]]:

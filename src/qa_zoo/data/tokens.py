@@ -68,9 +68,9 @@ def memoised(function: Callable[[str], Result]) -> Callable[[str], Result]:
     return _Memo(function).__getitem__
 
 
-def tokenised(chunk: str) -> tuple[list[str], list[str]]:
+def split_chunk(chunk: str) -> tuple[list[str], list[str]]:
     """Give the tokens of a stretch without white space, as written and as words. Most recur, so callers memoise."""
-    if chunk.isascii() and chunk.isalnum():  # Most are, and this is ten times as fast.
+    if chunk.isascii() and chunk.isalnum():  # Most are, and need no pattern.
         return [chunk], [chunk.lower()]
     written = TOKEN.findall(chunk)
     found: list[str] = []
@@ -84,12 +84,12 @@ def tokenised(chunk: str) -> tuple[list[str], list[str]]:
 
 @memoised
 def _chunk_pieces(chunk: str) -> tuple[str, ...]:
-    return tuple(tokenised(chunk)[0])
+    return tuple(split_chunk(chunk)[0])
 
 
 @memoised
 def _chunk_words(chunk: str) -> tuple[str, ...]:
-    return tuple(tokenised(chunk)[1])
+    return tuple(split_chunk(chunk)[1])
 
 
 def pieces(text: str) -> list[str]:

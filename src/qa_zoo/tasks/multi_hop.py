@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from qa_zoo.data.batches import Rows
 from qa_zoo.data.evidence import Evidence, Shading
-from qa_zoo.data.example import Example, Passage, Prediction
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.marking import Marked
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, check_size
@@ -56,9 +56,7 @@ def _titled(example: Example) -> Example:
     names = [
         title if title and titles.count(title) == 1 else f"{title} ({n})".strip() for n, title in enumerate(titles, 1)
     ]
-    passages = tuple(
-        Passage(text, name, starts) for (text, _, starts), name in zip(example.passages, names, strict=True)
-    )
+    passages = tuple(passage._replace(title=name) for passage, name in zip(example.passages, names, strict=True))
     return replace(example, passages=passages)
 
 
@@ -126,17 +124,9 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     def show(self, explained: Any, rows: Rows) -> list[list[Evidence]]:
         shown: list[list[Evidence]] = []
         for row, (example, found) in enumerate(zip(rows.examples, self.decode(explained, rows), strict=True)):
-            weights = explained.probabilities[row].tolist()
-            shown.append(
-                [
-                    Shading.of(
-                        "Supporting sentences: those above 0.5 are chosen",
-                        Marked(example).sentence_offsets.tolist(),
-                        weights,
-                    )
-                ]
-            )
-            shown[-1] += ranked_answers(example, found)[1:] if found.ranking else []
+            sentences, weights = Marked(example).sentence_offsets.tolist(), explained.probabilities[row].tolist()
+            shading = Shading.of("Supporting sentences: those above 0.5 are chosen", sentences, weights)
+            shown.append([shading, *ranked_answers(example, found)[1:]] if found.ranking else [shading])
         return shown
 
 

@@ -78,9 +78,8 @@ class RankingTask(Task[RankingBatch]):
             cosines = cosines[: len(example.passages)]
             totals: dict[str, float] = {}
             places: dict[str, Span] = {}
-            for place, (passage, share) in enumerate(
-                zip(example.passages, sharpened(cosines, self._GAMMA).tolist(), strict=True)
-            ):
+            shares = sharpened(cosines, self._GAMMA).tolist()
+            for place, (passage, share) in enumerate(zip(example.passages, shares, strict=True)):
                 totals[passage.text] = max(share, totals.get(passage.text, 0.0))
                 places.setdefault(passage.text, Span(place, 0, len(passage.text)))
             more = {"places": places, "relevance": tuple(cosines.tolist())}

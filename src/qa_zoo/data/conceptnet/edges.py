@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Protocol, runtime_checkable
 
 from qa_zoo.data import rows
@@ -17,7 +16,6 @@ Edge = tuple[str, str, str]
 
 FILES = r"^(?!(.*/)?(readme|licen[cs]e)\b[^/]*$).*\.(csv|tsv|tab|txt|jsonl|parquet)$"
 
-_ROW_FORMATS = {"parquet": rows.parquet, "jsonl": rows.json_lines}
 _COLUMNS = ({"relation", "rel", "predicate"}, {"head", "arg1", "start", "subject"}, {"tail", "arg2", "end", "object"})
 _RELATIONS = frozenset(
     """antonym atlocation capableof causes causesdesire createdby definedas derivedfrom desires distinctfrom entails
@@ -45,10 +43,9 @@ def relation_name(given: str) -> str:
 
 def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
     """Yield a file's edges."""
-    if (records := _ROW_FORMATS.get(member.name.rpartition(".")[2])) is not None:
+    if (records := rows.BY_SUFFIX.get(member.suffix)) is not None:
         return of_rows(records(member), tally)
-    opening = [line for _, line in islice(member.lines(), _OPENING_LINES)]
-    member.stream.seek(0)
+    opening = member.opening(_OPENING_LINES)
     if opening and opening[0].startswith(_ASSERTION) and "\t/r/" in opening[0]:
         return _english(_assertions(member), tally)
     if (table := tables.read(member, lambda cells: len(_columns(cells)) == len(_COLUMNS))) is not None:

@@ -85,9 +85,9 @@ class Graph:
         elif (local / _INDEX).exists():
             return cls.open(local)
         else:
-            paths = list(files.Listing(local, edges.FILES) or files.Listing(local, files.ARCHIVE)) or [local]
-            members = (member for own in paths if own.is_file() for member in files.members(own, edges.FILES))
-            content = files.digest([own for own in paths if own.is_file()])
+            listed = files.Listing(local, edges.FILES) or files.Listing(local, files.ARCHIVE)
+            paths = [path for path in listed or [local] if path.is_file()]
+            content, members = files.digest(paths), files.members_of(paths, edges.FILES)
             found = chain.from_iterable(edges.read(member, tally) for member in members)
 
         def write(draft: Path) -> None:

@@ -1,7 +1,7 @@
 """The twenty bAbI tasks (Weston et al. 2015)."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -72,8 +72,8 @@ class Babi(PublishedSource):
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         own = (row for row in self.rows(split) if str(row.values.get("task", self.task)) == str(self.task))
         for number, row in enumerate(own, 1):
-            sentences = [line.strip() for line in row.text("passage").splitlines() if line.strip()]
-            facts = row.values.get("supporting", [])
+            sentences = [line.strip() for line in row.text("passage").split("\n") if line.strip()]
+            facts: Sequence[int] = row.numbers("supporting") if "supporting" in row.values else ()
             if self.supporting_only:
                 if not facts:
                     raise InputError(f"{row.label} names no supporting facts. Use the release: {_ARCHIVE}")

@@ -49,10 +49,8 @@ class ChildrensBookTest(PublishedSource):
         for member in members:
             sentences: list[str] = []
             for number, line in member.lines():
-                label, (count, _, text) = (
-                    f"{member.label}, line {number}",
-                    line.replace("\xa0", " ").strip().partition(" "),
-                )
+                label = f"{member.label}, line {number}"
+                count, _, text = line.replace("\xa0", " ").strip().partition(" ")
                 if count != str(len(sentences) + 1):
                     raise InputError(f"{label}: expected CBT's sentence number {len(sentences) + 1}.")
                 if len(sentences) + 1 < _QUESTION_LINE and "\t" not in text:

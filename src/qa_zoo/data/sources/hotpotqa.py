@@ -51,19 +51,16 @@ class HotpotQA(PublishedSource):
         return f"hotpot_{'dev' if split == 'validation' else split}_{self.subset}_v1.json"
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        found = False
-        for row in rows.json_records(member := next(members)):
-            found = True
+        member = next(members)
+        lack = InputError(f"{member.label} is not a JSON list of HotpotQA's questions. Try data=files.")
+        for row in rows.at_least_one(rows.json_records(member), lack):
             yield Row({"id": row.values.get("_id"), **row.values}, row.label)
-        if not found:
-            raise InputError(f"{member.label} is not a JSON list of HotpotQA's questions. Try data=files.")
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for row in self.rows(split):
             passages = titled.passages(row.values.get("context"), f"{row.label}, context")
-            facts = titled.facts(row.values.get("supporting_facts") or [], f"{row.label}, supporting_facts")
-            if absent := titled.count_absent(facts, passages):
-                tally["supporting facts are not among their questions' sentences"] += absent
+            cited = row.values.get("supporting_facts") or []
+            facts = titled.facts(cited, f"{row.label}, supporting_facts", passages, tally)
             answers = (Answer(row.text("answer")),) if row.values.get("answer") else ()
             tags = {key: row.text(key) for key in ("type", "level") if row.values.get(key)}
             yield Example(row.text("id"), row.text("question"), passages or (Passage(""),), answers, (), facts, tags)

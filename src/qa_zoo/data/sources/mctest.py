@@ -12,6 +12,7 @@ from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Row
 from qa_zoo.data.sources.published import PublishedSource
+from qa_zoo.data.user import tables
 from qa_zoo.errors import InputError
 
 _LETTERS = ("A", "B", "C", "D")
@@ -59,16 +60,16 @@ class MCTest(PublishedSource):
         return list(files.Listing(root, files.ARCHIVE))
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        tables = {
-            member.name[-3:]: [(f"{member.label}, line {n}", line.split("\t")) for n, line in member.lines()]
+        found = {
+            member.suffix: list(tables.split(member, 0, "\t"))
             for member in members
-            if member.name.endswith((".tsv", ".ans")) and ".statements." not in member.name
+            if member.suffix in ("tsv", "ans") and ".statements." not in member.name
         }
-        if len(tables) != 2 or len(tables["tsv"]) != len(tables["ans"]):
+        if len(found) != 2 or len(found["tsv"]) != len(found["ans"]):
             raise InputError(
                 f"{self._local} needs {self.release(split)} as .tsv and .ans files with a line for each story."
             )
-        for (label, fields), (answers_label, answers) in zip(tables["tsv"], tables["ans"], strict=True):
+        for (label, fields), (answers_label, answers) in zip(found["tsv"], found["ans"], strict=True):
             if len(fields) != 3 + _QUESTIONS * (1 + len(_LETTERS)):
                 raise InputError(f"{label}: expected an id, properties, a story and four questions with their options.")
             if len(answers) != _QUESTIONS:
@@ -80,7 +81,7 @@ class MCTest(PublishedSource):
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for number, row in enumerate(self.rows(split), 1):
-            options, letter = Row(row.values.get("answer_options") or {}, row.label), row.text("answer").strip()
+            options, letter = row.record("answer_options"), row.text("answer").strip()
             if letter not in _LETTERS:
                 raise InputError(f"{row.label}: the answer is '{letter}', not a letter from A to D.")
             yield Example(

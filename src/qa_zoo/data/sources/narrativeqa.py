@@ -8,7 +8,7 @@ from typing import Any
 from qa_zoo.data import tokenised
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import Member
-from qa_zoo.data.rows import SPLIT_NAMES, Row
+from qa_zoo.data.rows import SPLIT_NAMES, Row, at_least_one
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.user import tables
 from qa_zoo.errors import InputError, MissingSplitError
@@ -42,19 +42,18 @@ class NarrativeQA(PublishedSource):
             for member in self.companion(_SUMMARIES)
             for row in tables.with_columns(member, "document_id", "summary_tokenized")
         }
-        member, is_empty = next(members), True
-        for row in tables.with_columns(member, "document_id", "set", *_TEXTS):
-            if _split(row) == split:
-                if (document := row.text("document_id").strip()) not in summaries:
-                    raise InputError(f"{row.label}: {_SUMMARIES} has no document {document}. Add its summary.")
-                question, *answers = (_tokens(row, column) for column in _TEXTS)
-                values = {"document": {"summary": summaries[document]}, "question": question, "answers": answers}
-                is_empty = False
-                yield Row(values, row.label)
-        if is_empty:
-            raise MissingSplitError(
-                f"{member.label} has no {split} questions. Give the whole release, or have another split stand in, "
-                f"as in data.splits.{split}={'validation' if split == 'test' else 'test'}."
+        member = next(members)
+        lack = MissingSplitError(
+            f"{member.label} has no {split} questions. Give the whole release, or have another split stand in, "
+            f"as in data.splits.{split}={'validation' if split == 'test' else 'test'}."
+        )
+        own = (row for row in tables.with_columns(member, "document_id", "set", *_TEXTS) if _split(row) == split)
+        for row in at_least_one(own, lack):
+            if (document := row.text("document_id").strip()) not in summaries:
+                raise InputError(f"{row.label}: {_SUMMARIES} has no document {document}. Add its summary.")
+            question, *answers = (_tokens(row, column) for column in _TEXTS)
+            yield Row(
+                {"document": {"summary": summaries[document]}, "question": question, "answers": answers}, row.label
             )
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:

@@ -33,14 +33,12 @@ class NewsCloze(PublishedSource):
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         for member in members:
-            lines = [
-                line.strip() for _, line in member.lines()
-            ]  # The names behind the numbers follow; we pass them by.
+            lines = [line.strip() for line in member.opening(len(_FIELDS))]  # We pass the names that follow by.
             if len(lines) < len(_FIELDS) or "@placeholder" not in lines[2] or not _NAME.fullmatch(lines[3]):
                 raise InputError(
                     f"{member.label}: expected a URL, a story, a question with @placeholder and an @entity."
                 )
-            yield Row(dict(zip(_FIELDS, lines, strict=False), id=PurePosixPath(member.name).stem), member.label)
+            yield Row(dict(zip(_FIELDS, lines, strict=True), id=PurePosixPath(member.name).stem), member.label)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for row in self.rows(split):

@@ -15,8 +15,6 @@ from qa_zoo.data.rows import Hub, Row
 from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError, MissingSplitError
 
-_HUB_FORMATS = {"parquet": rows.parquet, "jsonl": rows.json_lines}
-
 
 def _as_pattern(name: str) -> str:
     return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
@@ -72,7 +70,7 @@ class PublishedSource(Source):
         """Tell whether a split's own files are on disk."""
         with suppress(MissingSplitError):
             if self._local is not None:
-                return any(next(files.members(p, self._pattern(split)), None) for p in self.locate(self._local, split))
+                return any(files.members_of(self.locate(self._local, split), self._pattern(split)))
         return False
 
     def rows(self, split: str) -> Iterator[Row]:
@@ -81,11 +79,10 @@ class PublishedSource(Source):
         if self._local is None:
             yield from self.remote(split).rows(split)
             return
-        members = chain.from_iterable(files.members(path, pattern) for path in self.locate(self._local, split))
-        if (first := next(members, None)) is None:
-            raise self._missing(split)
+        members = rows.at_least_one(files.members_of(self.locate(self._local, split), pattern), self._missing(split))
+        first = next(members)
         members = chain([first], members)
-        read = _HUB_FORMATS.get(first.name.rpartition(".")[2])
+        read = rows.BY_SUFFIX.get(first.suffix)
         yield from chain.from_iterable(map(read, members)) if read else self.parse(members, split)
 
     def fingerprint(self, split: str) -> object:
@@ -95,12 +92,8 @@ class PublishedSource(Source):
 
     def companion(self, name: str) -> Iterator[Member]:
         """Open more of the release's files. They can be read side by side with the first, even in an archive."""
-        pattern = _as_pattern(name)
-        members = chain.from_iterable(files.members(path, pattern) for path in self.beside(name))
-        if (first := next(members, None)) is None:
-            raise InputError(f"{self.title} needs the release's {name} too. Put it with {self._local}.")
-        yield first
-        yield from members
+        lack = InputError(f"{self.title} needs the release's {name} too. Put it with {self._local}.")
+        return rows.at_least_one(files.members_of(self.beside(name), _as_pattern(name)), lack)
 
     def beside(self, name: str) -> Collection[Path]:
         """Find more of the release's files, or else the archives that may hold them."""
@@ -110,7 +103,7 @@ class PublishedSource(Source):
             return files.Listing(root, _as_pattern(name)) or files.Listing(root, files.ARCHIVE)
         if not self._is_one_split:
             return [root]
-        if files.plain_name(root).rpartition(".")[2] in _HUB_FORMATS:  # Such a file is complete.
+        if files.plain_name(root).rpartition(".")[2] in rows.BY_SUFFIX:  # Such a file is complete.
             return []
         pattern = _as_pattern(name.rpartition("/")[2])
         siblings = sorted(path for path in root.parent.iterdir() if re.search(pattern, files.plain_name(path.name)))
@@ -139,10 +132,10 @@ class PublishedSource(Source):
         found = list(files.Listing(root, files.ARCHIVE))
         if len(found) < 2:
             return found
-        return next(([path] for path in found if next(files.members(path, self._pattern(split)), None)), [])
+        return next(([path] for path in found if any(files.members(path, self._pattern(split)))), [])
 
     def _hub_files(self, root: Path, split: str) -> list[Path]:
-        for suffix in _HUB_FORMATS:
+        for suffix in rows.BY_SUFFIX:
             found = list(files.Listing(root, rows.split_pattern(split, suffix)))
             if self.hub_config:  # A folder named after another configuration is not ours.
                 places = (self.hub_config.lower(), "data", split)

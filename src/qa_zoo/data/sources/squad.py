@@ -14,6 +14,16 @@ from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
 
+def _questions(member: Member) -> Iterator[Row]:
+    for article in rows.json_records(member, "data.item"):
+        for paragraph in article.records("paragraphs"):
+            shared = {"title": article.text("title", ""), "context": paragraph.text("context")}
+            for question in paragraph.records("qas"):
+                given = [answer.values for answer in question.records("answers")]
+                answers = {key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}
+                yield Row({**question.values, **shared, "answers": answers}, question.label)
+
+
 @dataclass
 class Squad(PublishedSource):
     """Version 1.1. Its test split was never published, so scores are reported on validation."""
@@ -34,17 +44,9 @@ class Squad(PublishedSource):
         return {"train": f"train-v{self.version}.json", "validation": f"dev-v{self.version}.json"}.get(split)
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        member, found = next(members), False
-        for article in rows.json_records(member, "data.item"):
-            for paragraph in article.records("paragraphs"):
-                shared = {"title": article.values.get("title", ""), "context": paragraph.text("context")}
-                for question in paragraph.records("qas"):
-                    given = [answer.values for answer in question.records("answers")]
-                    answers = {key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}
-                    found = True
-                    yield Row({**question.values, **shared, "answers": answers}, question.label)
-        if not found:
-            raise InputError(f"{member.label} has no questions under data, paragraphs and qas. Try data=files.")
+        member = next(members)
+        lack = f"{member.label} has no questions under data, paragraphs and qas. Try data=files."
+        return rows.at_least_one(_questions(member), InputError(lack))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for row in self.rows(split):

@@ -9,6 +9,7 @@ from qa_zoo.data.example import Answer, Example, Passage, Span
 from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Row
 from qa_zoo.data.sources.published import PublishedSource
+from qa_zoo.data.user import tables
 from qa_zoo.errors import InputError
 
 _SIZES = {"train": 2118, "validation": 296, "test": 633}
@@ -34,14 +35,15 @@ class WikiQA(PublishedSource):
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         """The release has each split twice: as `.tsv`, and tokenised as `.txt`, which serves if it is alone."""
-        copies = {member.name.endswith(".tsv"): (member.label, list(member.lines())) for member in members}
-        label, lines = copies[max(copies)]
-        for number, line in lines:
-            cells = [cell.strip() for cell in line.rstrip().split("\t")]
+        copies = {member.suffix == "tsv": list(tables.split(member, 0, "\t")) for member in members}
+        for label, line in copies[max(copies)]:
+            cells = [cell.strip() for cell in line]
+            while not cells[-1]:
+                cells.pop()
             if len(cells) not in _COLUMNS:
-                raise InputError(f"{label}, line {number}: expected WikiQA's 7 columns, or its 3, between tabs.")
+                raise InputError(f"{label}: expected WikiQA's 7 columns, or its 3, between tabs.")
             if cells[-1].lower() != "label":
-                yield Row(dict(zip(_COLUMNS[len(cells)], cells, strict=True)), f"{label}, line {number}")
+                yield Row(dict(zip(_COLUMNS[len(cells)], cells, strict=True)), label)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         questions = groupby(self.rows(split), lambda row: (row.values.get("question_id"), row.text("question")))
@@ -50,6 +52,6 @@ class WikiQA(PublishedSource):
             for place, row in enumerate(own):
                 if (label := str(row.values.get("label"))) not in ("0", "1"):
                     raise InputError(f"{row.label}: the label is {label}, not 0 or 1.")
-                passages.append(Passage(text := row.text("answer"), row.values.get("document_title", "")))
+                passages.append(Passage(text := row.text("answer"), row.text("document_title", "")))
                 answers += [Answer(text, Span(place, 0, len(text)))] * int(label)
             yield Example(str(number), question, tuple(passages), tuple(answers))

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from qa_zoo.data import titled
-from qa_zoo.data.example import Fact, Passage
+from qa_zoo.data.example import Passage
 from qa_zoo.data.user.tables import normal
 from qa_zoo.errors import InputError
 
@@ -47,14 +47,14 @@ def _literal(text: str) -> Any:
     return text
 
 
-def _nested(value: Any) -> Any:
+def nested(value: Any) -> Any:
     """Recover pairs that begin with titles, or the hub's lists of them, from a cell. Other text stays as it is."""
     return _literal(value) if isinstance(value, str) and _TITLED.match(value) else value
 
 
 def as_passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     """Read a text, a list of texts, or titles with their sentences."""
-    value = _nested(value)
+    value = nested(value)
     if isinstance(value, str) and value.lstrip().startswith("[") and isinstance(listed := _unpacked(value), list):
         value = listed if listed and all(isinstance(item, str | Mapping) for item in listed) else value
     items = value if isinstance(value, list) else [value]
@@ -70,17 +70,13 @@ def as_passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     return found
 
 
-def as_facts(value: Any, label: str) -> tuple[Fact, ...]:
-    """Read titles with the numbers of sentences."""
-    return titled.facts(_nested(value), label)
-
-
 def as_candidates(value: Any) -> list[Any]:
     """Read a list, an object keyed by letters, or text with separators."""
     value = _unpacked(value)
     if isinstance(value, Mapping):
-        is_paired = isinstance(value.get("text"), list)  # as in {"label": ["A", "B"], "text": [...]}
-        pairs = zip(value.get("label") or count(), value["text"], strict=False) if is_paired else value.items()
+        labels, texts = value.get("label"), value.get("text")  # as in {"label": ["A", "B"], "text": [...]}
+        labels = labels if isinstance(labels, list) and labels else count()
+        pairs = zip(labels, texts, strict=False) if isinstance(texts, list) else value.items()
         value = [text for _, text in sorted(pairs, key=lambda pair: order(pair[0]))]
     if isinstance(value, str):
         return value.split(next((mark for mark in "|\n;," if mark in value), "|"))

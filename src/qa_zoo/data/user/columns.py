@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from string import ascii_lowercase
-from typing import Literal
+from typing import Any, Literal
 
 from qa_zoo.data import titled
 from qa_zoo.data.example import Answer, Example, Fact
@@ -136,28 +136,28 @@ class Columns:
         answers: tuple[Answer, ...] = ()
         facts: tuple[Fact, ...] = ()
         if tally is not None:
-            if "answer" not in roles:
-                raise self.no_column("answer", row.values, row.label)
-            if normal(roles["answer"][0]) == "highlights" and isinstance(cell["answer"], list):  # One summary's lines.
-                cell["answer"] = "\n".join(cells.as_text(line, row.label) for line in cell["answer"])
-            given = cells.as_answers(cell["answer"], cell.get("answer_start"), row.label)
-            if self.first_number is not None and not any(listed):
-                raise self.no_column("candidates", row.values, row.label)
-            tally.update(["questions have no answer"] * (not given))
-            answers = tuple(
-                Answer(self._choice(text, listed, row.label))
-                if any(listed)
-                else placed(text, int(start), passages[0].text, tally)
-                if start.isdecimal()
-                else Answer(text)
-                for text, start in given
-            )
+            answers = self._answers(row, cell, passages[0].text, listed, tally)
             if any(passage.title for passage in passages) and (cited := cell.get("supporting_facts")):
-                facts = cells.as_facts(cited, f"{row.label}, {roles['supporting_facts'][0]}")
-                absent = titled.count_absent(facts, passages)
-                tally.update(["supporting facts are not among their questions' sentences"] * absent)
+                label = f"{row.label}, {roles['supporting_facts'][0]}"
+                facts = titled.facts(cells.nested(cited), label, passages, tally)
         id = cells.as_text(cell.get("id"), row.label).strip() or str(number)
         return Example(id, question, passages, answers, tuple(filter(None, listed)), facts)
+
+    def _answers(
+        self, row: Row, cell: Mapping[Role, Any], passage: str, candidates: list[str], tally: Counter[str]
+    ) -> tuple[Answer, ...]:
+        if "answer" not in cell:
+            raise self.no_column("answer", row.values, row.label)
+        value = cell["answer"]
+        if normal(self.roles(row)["answer"][0]) == "highlights" and isinstance(value, list):  # One summary's lines.
+            value = "\n".join(cells.as_text(line, row.label) for line in value)
+        given = cells.as_answers(value, cell.get("answer_start"), row.label)
+        tally.update(["questions have no answer"] * (not given))
+        if any(candidates):
+            return tuple(Answer(self._choice(text, candidates, row.label)) for text, _ in given)
+        if self.first_number is not None:
+            raise self.no_column("candidates", row.values, row.label)
+        return tuple(placed(text, int(at), passage, tally) if at.isdecimal() else Answer(text) for text, at in given)
 
     def _choice(self, answer: str, candidates: list[str], label: str) -> str:
         """Find the candidate that an answer spells out, letters or numbers."""

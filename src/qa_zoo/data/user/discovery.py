@@ -28,7 +28,7 @@ class Selection(NamedTuple):
 
     def members(self) -> Iterator[Member]:
         """Open each file."""
-        return chain.from_iterable(files.members(path, self.pattern) for path in self.paths())
+        return files.members_of(self.paths(), self.pattern)
 
     def names(self) -> list[str]:
         """Name each file, as the pattern sees it."""

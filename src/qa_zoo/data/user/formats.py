@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from qa_zoo.data import rows
@@ -22,14 +22,11 @@ def read(selection: Selection, columns: Columns, *, by_line: bool = False) -> It
     Plain text is one row, or with `by_line` one for each line, unless it turns out to be a table.
     """
     found = chain.from_iterable(_rows(member, columns, by_line) for member in selection.members())
-    if (first := next(found, None)) is None:
-        raise InputError(f"{selection.root} holds no questions.")
-    yield first
-    yield from found
+    return rows.at_least_one(found, InputError(f"{selection.root} holds no questions."))
 
 
 def _rows(member: Member, columns: Columns, by_line: bool) -> Iterator[Row]:
-    suffix = member.name.rpartition(".")[2]
+    suffix = member.suffix
     if suffix not in SUFFIXES.split("|"):
         raise InputError(f"Cannot tell the format of {member.label}. Save it as one of: {SUFFIXES.replace('|', ', ')}.")
     if suffix == "parquet":
@@ -42,10 +39,9 @@ def _rows(member: Member, columns: Columns, by_line: bool) -> Iterator[Row]:
         return table
     if is_text:
         return _plain(member, columns.named.get("passage") or "text", by_line)
-    first = next(member.lines(), None)
-    if first is None:
-        return iter([])
-    raise columns.no_column("passage", [first[1]], member.label)
+    if opening := member.opening(1):
+        raise columns.no_column("passage", opening, member.label)
+    return iter([])
 
 
 def _is_header(columns: Columns, is_text: bool, cells: list[str]) -> bool:
@@ -66,8 +62,7 @@ def _plain(member: Member, column: str, by_line: bool) -> Iterator[Row]:
 
 def _json(member: Member) -> Iterator[Row]:
     """Read one document or one to a line, whatever the suffix promises."""
-    opening = [line.strip() for _, line in islice(member.lines(), 2)]
-    member.stream.seek(0)
+    opening = [line.strip() for line in member.opening(2)]
     if len(opening) == 2 and all(line.startswith("{") for line in opening) and not opening[0].endswith((",", "[", "{")):
         yield from (Row(record, row.label) for row in rows.json_lines(member) for record in _records([row.values]))
         return
@@ -83,8 +78,9 @@ def _records(document: Any) -> Iterator[Any]:
             for key, value in document.items()
             if isinstance(value, list) and value and isinstance(value[0], Mapping)
         ]
-        if nested == ["qas"]:
-            yield from ({"context": document.get("context")} | question for question in document["qas"])
+        if isinstance(questions := document.get("qas"), list):
+            context = {"context": document.get("context")}
+            yield from (context | question if isinstance(question, dict) else question for question in questions)
         elif len(nested) == 1 and nested[0].lower() not in _CELLS and "question" not in map(str.lower, document):
             yield from _records(document[nested[0]])
         else:
