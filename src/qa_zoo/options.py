@@ -53,7 +53,11 @@ def call(function: Callable[..., Built], group: str, options: Node, *arguments: 
         try:
             checked[key] = TypeAdapter(hints[key]).validate_python(value)
         except ValidationError as error:
-            raise InputError(f"{setting}={value} cannot be used: {error.errors()[0]['msg']}.") from error
+            raise InputError(f"{setting}={value!s:.200} cannot be used: {error.errors()[0]['msg']}.") from error
+    try:
+        inspect.signature(function).bind(*arguments, **checked)
+    except TypeError as error:
+        raise InputError(f"The {group} options cannot be used: {error}.") from error
     return function(*arguments, **checked)
 
 

@@ -1,5 +1,6 @@
 """Messages and progress bars. They go to standard error, which leaves standard output for results."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -9,6 +10,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 Item = TypeVar("Item")
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def harmless(text: str) -> str:
+    """Replace the characters with which someone's text could steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
 def progress_bar() -> Progress:

@@ -64,11 +64,13 @@ def assert_same_result(run, alone):
     assert len(run.predictions("validation").read_text().splitlines()) == 301
 
 
-@pytest.mark.parametrize("launcher", ["lightning", "torchrun"])
+@pytest.mark.parametrize("launcher", ["lightning", "torchrun", "one Slurm task"])
 def test_two_ranks_train_and_score_as_one_does(launcher):
     watched = [f"data._target_={__name__}.WatchedStories", f"model._target_={__name__}.WatchedReader"]
     arguments = tiny(*EXACT, *TWO, *watched, "data.batch_size=4", "trainer.accumulate_grad_batches=2")
     environment = os.environ | {"PYTHONPATH": str(ROOT), "QA_ZOO_CACHE": "cache"}
+    if launcher == "one Slurm task":
+        environment |= dict.fromkeys(["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"], "0") | {"SLURM_NTASKS": "1"}
     start = [*TORCHRUN, f"--master-port={free_port()}"] if launcher == "torchrun" else [sys.executable]
     result = run_command("-m", "qa_zoo", *arguments, command=start, env=environment)
 

@@ -104,6 +104,13 @@ def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
         (["data=babi", "data.task=21"], "data.task=21"),
         (["init_from=nowhere"], "nowhere is not a run folder"),
         (["resume=run"], "not a run folder"),
+        (["model=null"], "names each group's choices"),
+        (["~model.hidden"], "missing a required argument: 'hidden'"),
+        (["~seed"], "seed is missing"),
+        (["+auxiliary=3"], "auxiliary should be a valid dictionary"),
+        (["trainer.val_check_interval=inf"], "trainer.val_check_interval=inf"),
+        ([f"trainer.accumulate_grad_batches={10**9}"], "less than"),
+        (["data.path=caf\udce9"], "not UTF-8"),
         (["seed=0", "attention_sum"], "neither a command nor an override"),
     ],
 )
@@ -189,6 +196,7 @@ def test_predict(cli, trained, arguments, answer):
         (["--passage", STORY, "--question", "Who?", "--candidate", "Zed"], "mentions nothing"),
         (["--passage", "a " * 100_001, "--question", "Who?"], "the limit is"),
         (["--passage", STORY, "backend=stock"], "is an override"),
+        (["--passage", STORY, "--question", "Where", "is", "Mary?"], "Put quotes around"),
         (["--input", "nowhere.csv"], "nowhere.csv does not exist"),
     ],
 )

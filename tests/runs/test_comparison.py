@@ -10,7 +10,8 @@ from scipy import stats
 
 import qa_zoo
 from qa_zoo.inference.ensembling import choose
-from qa_zoo.runs.folder import Run, write_json_lines
+from qa_zoo.runs.files import write_json_lines
+from qa_zoo.runs.folder import Run
 from tests.helpers import train
 
 
@@ -25,12 +26,14 @@ def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest=
         "optimizer": {"lr": lr},
     }
     run = Run.create(Path(path), config | {"published": {"d": {"source": "A paper", "test": {"accuracy": 49.0}}}})
+    effort = {"steps": 1, "seconds": 1, "examples_per_second": 1}
     run.write_metrics(
-        {"train": {}, "validation": {"accuracy": validation or 100 * skill}, "test": {"accuracy": scores.mean()}}
+        {"train": effort, "validation": {"accuracy": validation or 100 * skill}, "test": {"accuracy": scores.mean()}}
     )
     write_json_lines(run.predictions("test"), ({"id": str(n), "score": score} for n, score in enumerate(scores)))
     run.record(
         state="finished",
+        title="d",
         metric="accuracy",
         higher_is_better=True,
         notes=[],

@@ -81,7 +81,7 @@ def test_a_run_whose_data_is_gone_still_reports_its_predictions(cli, marked_up):
     ("file", "content", "message"),
     [
         ("status.json", '{"state": "stopped"}', "resume="),
-        ("curves.csv", "step,name,value\n1,loss", "curves.csv is damaged"),
+        ("curves.csv", "step,name,value\n1,loss\n", "curves.csv is damaged"),
         ("predictions/validation.jsonl", '{"id": 1}', "is damaged"),
         ("predictions/validation.jsonl", "", "is damaged"),
     ],

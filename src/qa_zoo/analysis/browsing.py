@@ -14,13 +14,23 @@ from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.evidence import Grid
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.errors import InputError
+from qa_zoo.inference.grading import prediction_in
 from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.model import Model
 from qa_zoo.pictures.explanation import Explanation
+from qa_zoo.runs import schemas
+from qa_zoo.runs.files import checked, damaged
 from qa_zoo.runs.folder import Run
 
 _CELL_BYTES, _PASSAGE_BYTES, _CARD_BYTES = 2_500_000, 3_500_000, 2_000_000
 _PICTURED, _CHARTS = 48, 24  # examples, and the heat maps among their pictures
+
+
+def _record(row: rows.Row) -> dict[str, Any]:
+    """Check a saved prediction. The page needs its score and gold answers; a picture needs the rest."""
+    record = checked(row.values, schemas.Record, row.label)
+    prediction_in(row)
+    return record
 
 
 @dataclass
@@ -36,21 +46,18 @@ class Scored:
     @classmethod
     def of(cls, run: Run, split: str, *, with_examples: bool = True) -> "Scored":
         """Read them."""
-        scored = cls(
-            run, [row.values for member in files.members(run.predictions(split)) for row in rows.json_lines(member)]
-        )
-        if not scored.records or not all(
-            {"id", "answer", "gold", "score"} <= record.keys() for record in scored.records
-        ):
-            raise InputError(
-                f"{run.predictions(split)} is damaged: each line needs an id, an answer, gold and a score."
-            )
+        path = run.predictions(split)
+        scored = cls(run, [_record(row) for member in files.members(path) for row in rows.json_lines(member)])
+        if not scored.records:
+            raise damaged(path, "it is empty")
         try:
             scored.model = load_model(run.path)
             if with_examples:
                 table = Corpus.from_config(run.config()["data"]).table(split, scored.model.task)
-                if table.digest != run.status()["scored_on"][split] or len(table) != len(scored.records):
+                if table.digest != run.status()["scored_on"][split]:
                     raise InputError("The data has changed since the run was scored.")
+                if len(table) != len(scored.records):
+                    raise damaged(path, f"it has {len(scored.records):,} lines for {len(table):,} examples")
                 scored.examples = list(map(table.example, range(len(table))))
         except InputError as error:
             scored.notes.append(f"There are no passages or pictures. {error}")
@@ -59,11 +66,9 @@ class Scored:
     def verdict(self, row: int) -> str:
         """Judge one prediction by its main score."""
         score = self.records[row]["score"]
-        return (
-            ("right" if score > 99.9 else "partly right" if score > 0 else "wrong")
-            if self._ascends
-            else ("wrong" if score else "right")
-        )
+        if not self._ascends:
+            return "wrong" if score else "right"
+        return "right" if score > 99.9 else "partly right" if score > 0 else "wrong"
 
     @cached_property
     def _ascends(self) -> bool:
@@ -115,9 +120,8 @@ def browser(title: str, systems: dict[str, Scored], verdicts: dict[int, str]) ->
             if (cards and charts < 0) or (room := room - len((card := "".join(o.card() for o in shown)).encode())) < 0:
                 break
             cards[row] = card
-        notes += [f"The first {len(cards)} have pictures. For any other, use predict with --report."] * (
-            len(cards) < len(verdicts)
-        )
+        if len(cards) < len(verdicts):
+            notes.append(f"The first {len(cards)} have pictures. For any other, use predict with --report.")
 
     order = [*cards, *(row for row in verdicts if row not in cards)]
     contexts = [examples[row].context if examples else "" for row in order]

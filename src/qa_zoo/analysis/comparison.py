@@ -81,7 +81,7 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
 
 
-class DifferentDataError(InputError):
+class _DifferentDataError(InputError):
     """Runs that were scored on different examples cannot be ranked."""
 
 
@@ -121,6 +121,14 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
     return comparison
 
 
+def compare_or_list(runs: Sequence[Run]) -> Comparison:
+    """Compare runs, without ranking them if they were scored on different data."""
+    try:
+        return compare(runs)
+    except _DifferentDataError:
+        return compare(runs, rank=False)
+
+
 def _grouped(
     configs: dict[Run, dict[str, Any]], statuses: dict[Run, dict[str, Any]]
 ) -> list[tuple[dict[str, Any], list[Run]]]:
@@ -155,7 +163,7 @@ def _check_same_data(digests: dict[Run, dict[str, str]]) -> None:
     for split in ("validation", "test"):
         holders = list({scored[split]: run for run, scored in digests.items() if split in scored}.values())
         if len(holders) > 1:
-            raise DifferentDataError(
+            raise _DifferentDataError(
                 f"{holders[0].path} and {holders[1].path} were scored on different {split} data, so they cannot be "
                 "ranked. Compare them apart, or pass --unranked."
             )

@@ -1,13 +1,9 @@
-"""A comparison as a table for the terminal, a paper or a program."""
+"""A comparison as a table for a page, a paper or a program."""
 
 import csv
 import io
 import re
 from typing import Any
-
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
 from qa_zoo.analysis.comparison import Comparison, Estimate, Group
 
@@ -62,17 +58,6 @@ def footnotes(comparison: Comparison) -> list[str]:
         )
     lines += dict.fromkeys(f"Paper: {group.published['source']}." for group in comparison.groups if group.published)
     return [*lines, *comparison.notes, *(f"Left out: {path} {why}" for path, why in comparison.unfinished.items())]
-
-
-def terminal(comparison: Comparison) -> Table:
-    """Draw the table."""
-    header, *rows = cells(comparison)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
 
 
 def markdown(comparison: Comparison) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from pydantic import NonNegativeInt
 
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Example
@@ -16,7 +17,9 @@ from qa_zoo.tasks.base import Task
 _SAMPLES = 3
 
 
-def inspect(corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_size: int) -> dict[str, dict[str, Any]]:
+def inspect(
+    corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_size: NonNegativeInt
+) -> dict[str, dict[str, Any]]:
     """Describe those of `splits` that exist, as `task` sees them."""
     tables, missing = {}, []
     for split in splits:

@@ -1,6 +1,5 @@
 """One self-contained page on a run, or on a sweep."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from qa_zoo.analysis import formats
 from qa_zoo.analysis.browsing import Browser, Scored, browser
-from qa_zoo.analysis.comparison import DifferentDataError, Group, compare
+from qa_zoo.analysis.comparison import Group, compare_or_list
 from qa_zoo.analysis.scores import score_cells
 from qa_zoo.errors import InputError
 from qa_zoo.pictures import charts
@@ -43,10 +42,7 @@ def run_report(run: Run, split: str | None = None) -> str:
 
 def sweep_report(folder: Path, runs: Sequence[Run], split: str | None = None) -> str:
     """Show the comparison, every seed's curves, and the examples on which the two best systems disagree."""
-    try:
-        result = compare(runs)
-    except DifferentDataError:
-        result = compare(runs, rank=False)
+    result = compare_or_list(runs)
     named = {_name(group): group.runs for group in result.groups}
     return render(
         "report.html",
@@ -81,6 +77,8 @@ def _disagreements(groups: Mapping[str, Sequence[Run]], metric: str, asked: str 
         return None
     split = _split(list(pair.values()), asked)
     one, other = (Scored.of(run, split, with_examples=not place) for place, run in enumerate(pair.values()))
+    if len(one.records) != len(other.records):
+        raise InputError(f"The {split} predictions of {one.run.path} or {other.run.path} are cut short.")
     sign = 1 if one.run.status()["higher_is_better"] else -1
     gains = (sign * (ours["score"] - theirs["score"]) for ours, theirs in zip(one.records, other.records, strict=True))
     verdicts = {
@@ -103,12 +101,8 @@ def _training(groups: Mapping[str, Sequence[Run]], metric: str) -> dict[str, str
 
 def _curves(run: Run) -> dict[str, charts.Curve]:
     points = defaultdict(list)
-    if run.curves.exists():
-        try:
-            for step, name, value in list(csv.reader(run.curves.read_text("utf-8").splitlines()))[1:]:
-                points[name].append((float(step), float(value)))
-        except ValueError as error:
-            raise InputError(f"{run.curves} is damaged: {error}.") from error
+    for step, name, value in run.logged():
+        points[name].append((step, value))
     thinned = {name: own[:: -(len(own) // _MOST_POINTS + 1)][::-1] for name, own in points.items()}
     return {name: ([step for step, _ in own], [value for _, value in own]) for name, own in thinned.items()}
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from qa_zoo.cli import commands, passages, paths
+from qa_zoo.cli import commands, paths
 from qa_zoo.data.example import SPLITS
 
 _PROTOCOLS = ("accuracy", "squad", "tokens", "hotpotqa", "trec", "captions", "questions", "rouge")
@@ -65,17 +65,16 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as data.columns.passage=body")
     predict.add_argument("--question", default="", metavar="TEXT")
     predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
-
     predict.add_argument("--title", nargs="+", action="extend", default=[], metavar="TEXT", help="one for each passage")
     predict.add_argument("--report", type=Path, metavar="FILE", help="a new HTML page that shows how it answered")
 
-    ask = add("ask", passages.ask)
+    ask = add("ask", commands.ask)
     ask.add_argument("run", type=Path, help="a span reader, or a pipeline")
     ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of .txt, .md or .rst files")
     ask.add_argument("--question", required=True, metavar="TEXT")
     ask.add_argument("--passages", type=int, default=5, metavar="N", help="how many to retrieve and read")
 
-    pipeline = add("pipeline", passages.pipeline)
+    pipeline = add("pipeline", commands.pipeline)
     pipeline.add_argument("run", type=Path, help="a span reader")
     pipeline.add_argument("--output", required=True, type=Path, metavar="DIR")
     pipeline.add_argument("--entailment", nargs="?", const=_ENTAILMENT, metavar="HUB_ID", help=f"such as {_ENTAILMENT}")

@@ -1,17 +1,17 @@
 """Results for people to read."""
 
 import json
-import re
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from qa_zoo.analysis.scores import score_cells
 from qa_zoo.data.example import Prediction
 from qa_zoo.runs.folder import Run, published
+from qa_zoo.terminal import harmless
 
 if TYPE_CHECKING:
     from qa_zoo.analysis.comparison import Comparison
@@ -25,18 +25,14 @@ def _show(*things: Any) -> None:
     if not output.is_terminal:
         output.width = _UNFOLDED_WIDTH
     for thing in things:
-        output.print(_harmless(thing) if isinstance(thing, str) else thing, soft_wrap=isinstance(thing, str))
-
-
-def _harmless(text: str) -> str:
-    """Replace the characters with which someone's text could steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+        output.print(harmless(thing) if isinstance(thing, str) else thing, soft_wrap=isinstance(thing, str))
 
 
 def _table(header: list[str], rows: list[list[str]]) -> Table:
-    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    columns = (Column(harmless(name), overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*map(_harmless, row))
+        table.add_row(*map(harmless, row))
     return table
 
 
@@ -65,14 +61,17 @@ def finished(run: Run) -> None:
 def prediction(answer: Prediction, *, with_id: bool) -> None:
     """Print an answer and its probability on one line, and below it any supporting sentences."""
     line = f"{' '.join(answer.answer.split())}\t{answer.probability:.3f}"
-    print(_harmless(f"{answer.id}\t{line}" if with_id else line))
+    print(harmless(f"{answer.id}\t{line}" if with_id else line))
     for (title, number), sentence in zip(answer.facts or (), answer.sentences or (), strict=False):
-        print(_harmless(" ".join(["   ", *f"[{title} #{number}] {sentence}".replace("[ ", "[", 1).split()])))
+        print(harmless(" ".join(["   ", *f"[{title} #{number}] {sentence}".replace("[ ", "[", 1).split()])))
 
 
 def found(answer: "Found") -> None:
     """Print an answer and where it was found."""
-    prediction(answer.prediction, with_id=False) if answer.answer else print("No answer was found.")
+    if answer.answer:
+        prediction(answer.prediction, with_id=False)
+    else:
+        print("No answer was found.")
     if answer.passage:
         _show(f"{answer.source}:{answer.line}", textwrap.indent(answer.passage, "    "))
 
@@ -100,4 +99,5 @@ def comparison(result: "Comparison") -> None:
     """Print a comparison's table and footnotes."""
     from qa_zoo.analysis import formats
 
-    _show("", formats.terminal(result), "", *formats.footnotes(result))
+    header, *rows = formats.cells(result)
+    _show("", _table(header, rows), "", *formats.footnotes(result))

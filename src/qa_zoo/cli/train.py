@@ -103,7 +103,7 @@ def sweep_job(composed: DictConfig) -> float | None:
     settings = HydraConfig.get()
     config = resolved(composed)
     config["run_dir"] = str(Path(settings.sweep.dir, settings.sweep.subdir))
-    if config["logger"].get("group", "") is None:
+    if config.get("logger", {}).get("group", "") is None:
         config["logger"]["group"] = Path(settings.sweep.dir).name
     if not settings.sweeper["_target_"].endswith("BasicSweeper"):
         config["score_test"] = False  # A search must never see the test split.
@@ -128,14 +128,10 @@ def _announce(run: Run) -> None:
 
 
 def _summarise(sweep: Path) -> None:
-    from qa_zoo.analysis.comparison import DifferentDataError, compare
+    from qa_zoo.analysis.comparison import compare_or_list
 
     runs = Run.find([sweep])
-    try:
-        result = compare(runs)
-    except DifferentDataError:
-        result = compare(runs, rank=False)
-    printing.comparison(result)
+    printing.comparison(result := compare_or_list(runs))
     print(f"Saved in {sweep}")
     if result.unfinished:
         raise QaZooError(f"{len(result.unfinished)} of the sweep's {len(runs)} jobs did not finish.")

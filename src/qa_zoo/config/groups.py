@@ -43,11 +43,17 @@ def hydra_errors() -> Iterator[None]:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         known = error.options or list(choices(group))
         guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name.lower(), known, 1))
-        raise InputError(f"There is no {group} named '{name}'.{guess} Choose from: {', '.join(known)}.") from error
+        raise InputError(
+            f"There is no {group or 'config'} named '{name}'.{guess} Choose from: {', '.join(known)}."
+        ) from error
     except (HydraException, OmegaConfBaseException) as error:
         lines = (line.strip() for line in str(error).splitlines())
         reason = " ".join(line for line in lines if not line.startswith(("See http", "To append", "object_type")))
         raise InputError(f"{reason} (`python -m qa_zoo --cfg job` shows the options.)") from error
+    except ValueError as error:
+        if not str(error).startswith("Config group override"):
+            raise
+        raise InputError(f"{error}. (`python -m qa_zoo list` names each group's choices.)") from error
 
 
 def resolved(config: DictConfig) -> Config:

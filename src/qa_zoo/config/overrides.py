@@ -11,11 +11,12 @@ from qa_zoo.config.groups import hydra_errors
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import find_model, with_stored_pretrained
 
+PATHS = re.compile(
+    r"init_from|warm_start\.\w+|embedding\.path|(data|auxiliary\.\w+)\.(path|train|validation|test|conceptnet|squad)"
+)
 _TEXT = re.compile(
-    r"run_dir|resume|init_from|\w+\.path|warm_start\.\w+"
-    r"|(data|auxiliary\.\w+)\.(path|train|validation|test|conceptnet|squad|hub|revision|columns\.\w+)"
-    r"|embedding\.name|model\.pretrained"
-    r"|logger\.(project|entity|group)|hydra\.(sweep\.dir|sweeper\.storage)"
+    rf"{PATHS.pattern}|run_dir|resume|\w+\.path|(data|auxiliary\.\w+)\.(hub|revision|columns\.\w+)"
+    r"|embedding\.name|model\.pretrained|logger\.(project|entity|group)|hydra\.(sweep\.dir|sweeper\.storage)"
 )
 _NOT_HYPERPARAMETERS = re.compile(r"model|embedding|experiment|seed|data|data\.(path|subset|task)")
 
@@ -62,6 +63,8 @@ def _protect(override: str, multirun: bool) -> str:
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
         raise InputError(f"'{override}' is neither a command nor an override like model=attention_sum. Try --help.")
+    if re.search("[\ud800-\udfff]", override):
+        raise InputError(f"{override} is not UTF-8 text, which a config must be.")
     key = "run_dir" if key == "hydra.run.dir" else key
     if not _TEXT.fullmatch(key.lstrip("+")) or value == "null" or re.fullmatch(r"(['\"]).*\1", value):
         return f"{key}{equals}{value}"

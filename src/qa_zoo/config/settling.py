@@ -1,20 +1,18 @@
 """The config that a run stores: a new one's, or an old one's with the changes that resuming allows."""
 
 import importlib
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from qa_zoo.config.groups import GROUPS, Config, choices, compose, option
-from qa_zoo.config.overrides import parse
+from qa_zoo.config.overrides import PATHS, parse
 from qa_zoo.errors import InputError
+from qa_zoo.options import without
+from qa_zoo.runs import schemas
 from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
 
-_PATHS = re.compile(
-    r"init_from|warm_start\.\w+|embedding\.path|(data|auxiliary\.\w+)\.(path|train|validation|test|conceptnet|squad)"
-)
 _BEGINNINGS = ("init_from", "warm_start.")
 LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
 MACHINE = tuple(
@@ -27,8 +25,8 @@ _STANDS_FOR = {
     "experiment": ("recipe",),
 }
 _SHAPING = ("width", "characters", "pretrained", "entities")
-_KEYS = {*GROUPS, "seed", "run_dir", "resume", "init_from", "backend", "score_test", "task", "published", "recipe"}
-_KEYS |= {"usual_model", "auxiliary", "warm_start"}
+_KEYS = {*GROUPS, "seed", "run_dir", "init_from", "backend", "score_test", "task", "published", "recipe"}
+_KEYS |= {"auxiliary", "warm_start"}
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -42,7 +40,7 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def is_path(key: str) -> bool:
     """Tell whether a setting names a file or folder, which may differ from machine to machine."""
-    return bool(_PATHS.fullmatch(key))
+    return bool(PATHS.fullmatch(key))
 
 
 def _assign(config: Config, key: str, value: Any) -> None:
@@ -83,10 +81,9 @@ def import_targets(modules: Sequence[str]) -> None:
 
 def settle_new(composed: Config, given: Collection[str]) -> Config:
     """Finish a composed config. `given` holds the keys that the user set."""
-    config = deepcopy(composed)
+    config = deepcopy(without(composed, "resume", "usual_model"))
     if unknown := config.keys() - _KEYS:
         raise InputError(f"There is no option {', '.join(sorted(unknown))}.")
-    del config["resume"], config["usual_model"]
     for skill, node in config.get("auxiliary", {}).items():
         if (name := node.get("name")) not in choices("data"):
             raise InputError(
@@ -96,7 +93,7 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
     anchor_paths(config)
     if config["init_from"]:
         stored = with_stored_pretrained(find_model(Path(config["init_from"])))
-        if stored["model"]["_target_"] != config["model"]["_target_"]:
+        if stored["model"].get("_target_") != config["model"].get("_target_"):
             raise InputError(
                 f"{config['init_from']} holds a {stored['model']['name']}. Set model= to that, or leave it out."
             )
@@ -122,9 +119,9 @@ def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
 
 def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     """Apply new limits, devices and paths to a run's config. Any other override must repeat what it says."""
-    config = run.config()
-    if "trainer" not in config:
+    if run.config()["model"]["name"] in ("ensemble", "pipeline"):
         raise InputError(f"{run.path} was not trained, so it cannot be resumed.")
+    config = run.config(schemas.JobConfig)
     stored = dict(flatten(config))
     changes: dict[str, Any] = {}
     given = {key: override for key, override in parse(overrides).items() if key not in ("resume", "run_dir")}

@@ -14,7 +14,7 @@ from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, 
 from qa_zoo.inference.pipeline import Pipeline, Study, Weights
 from qa_zoo.inference.scoring import scorable, scorer_of, write_results
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, find_model, write_json
+from qa_zoo.runs.folder import Run, check_vacant, find_model, write_description
 from qa_zoo.tasks.base import Answered, Evaluation
 from qa_zoo.tasks.ranking import RankingTask
 
@@ -80,7 +80,7 @@ def build_pipeline(
             shutil.copytree(find_model(path), run.model / name)
     if classifier:
         classifier.pretrained.save(run.model / ENTAILMENT)
-    write_json(run.model / DESCRIPTION, {"format": FORMAT, "pipeline": pipeline.weights._asdict(), "data": data})
+    write_description(run.model, {"pipeline": pipeline.weights._asdict(), "data": data})
     notes += [
         f"{name}: " + "γ = {:g}, power {:g}, λ = {:g}".format(*weights) + f", tuned on {len(rows)} {split} examples."
         for name, weights in list(stages.items())[1:]

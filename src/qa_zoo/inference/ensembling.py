@@ -8,9 +8,9 @@ from typing import Literal
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError
 from qa_zoo.inference.loading import load_model
-from qa_zoo.inference.model import SingleModel, average
+from qa_zoo.inference.model import Ensemble, SingleModel, average
 from qa_zoo.inference.scoring import evaluate, scorable, write_results
-from qa_zoo.runs.folder import DESCRIPTION, FORMAT, Run, check_vacant, write_json
+from qa_zoo.runs.folder import Run, check_vacant, write_description
 from qa_zoo.tasks.base import Evaluation
 
 Method = Literal["average", "greedy"]
@@ -53,21 +53,20 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     sign = 1 if alone[0].scorer.higher_is_better else -1
     chosen = choose(len(runs), lambda some: sign * together(some).main, method)
 
+    ensemble, evaluations = Ensemble([models[i] for i in chosen]), {"validation": together(chosen)}
+    has_test, test_notes = scorable(corpus, "test", task, ensemble.seen)
+    if has_test:
+        evaluations["test"] = evaluate(ensemble, corpus, "test")
+    inherited = [note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test")]
+    steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
+    speed = sum(runs[i].metrics()["train"]["examples_per_second"] for i in chosen) / len(chosen)
+    train = {"steps": steps, "seconds": seconds, "examples_per_second": speed}
+
     members = [str(runs[i].path) for i in chosen]
     run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})
     for number, i in enumerate(chosen):
         shutil.copytree(runs[i].model, run.model / str(number))
-    write_json(run.model / DESCRIPTION, {"format": FORMAT, "members": len(chosen), "data": first["data"]})
-
-    ensemble = load_model(output)
-    evaluations = {"validation": together(chosen)}
-    has_test, test_notes = scorable(corpus, "test", task, ensemble.seen)
-    if has_test:
-        evaluations["test"] = evaluate(ensemble, corpus, "test")
-    inherited = (note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test"))
-    steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
-    speed = sum(runs[i].metrics()["train"]["examples_per_second"] for i in chosen) / len(chosen)
-    train = {"steps": steps, "seconds": seconds, "examples_per_second": speed}
+    write_description(run.model, {"members": len(chosen), "data": first["data"]})
     write_results(run, corpus, task, evaluations, train, [*dict.fromkeys(inherited), *test_notes])
     return run
 

@@ -8,7 +8,7 @@ import torch
 from qa_zoo.data.example import Example, Span
 from qa_zoo.data.marking import Marked
 from qa_zoo.errors import InputError
-from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.terminal import track
 
 _WH_PHRASE = re.compile(r"\b(how (many|much|long|old|far)|who(m|se)?|what|which|when|where|why|how)\b", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Entailment:
         order, found = sorted(range(len(pairs)), key=lambda pair: -sum(map(len, pairs[pair]))), [0.0] * len(pairs)
         for start in track(range(0, len(order), _PAIRS_AT_ONCE), "Checking entailment"):
             some = order[start : start + _PAIRS_AT_ONCE]
-            sides = ([pairs[pair][side].encode(errors="replace").decode() for pair in some] for side in (0, 1))
+            sides = ([encodable(pairs[pair][side]) for pair in some] for side in (0, 1))
             inputs = self.pretrained.tokenizer(
                 *sides, padding=True, truncation=True, max_length=self.pretrained.limit, return_tensors="pt"
             )

@@ -54,18 +54,22 @@ def _read(member: files.Member, scorer: Scorer, examples: Sequence[Example]) -> 
         printed = (_PRINTED.fullmatch(line) for _, line in member.lines())  # Supporting sentences stand between them.
         return [Prediction(line[1], line[2], float(line[3])) for line in printed if line]
     if first.lstrip().startswith("[") and member.name.endswith(".json"):
-        return map(_ours, rows.numbered(rows.json_document(member), member.label))
+        return map(prediction_in, rows.numbered(rows.json_document(member), member.label))
     try:
         is_ours = "id" in json.loads(first).keys()  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError):
         is_ours = False
-    return map(_ours, rows.json_lines(member)) if is_ours else scorer.read_official(member, examples)
+    return map(prediction_in, rows.json_lines(member)) if is_ours else scorer.read_official(member, examples)
 
 
-def _ours(row: rows.Row) -> Prediction:
+def prediction_in(row: rows.Row) -> Prediction:
+    """Read a record as `evaluate --output` writes it, or with just an id and an answer."""
     if not (names := row.values.keys() & {"answer", "prediction_text"}) or "id" not in row.values:
         raise InputError(f"{row.label}: a prediction needs an id and an answer. It has: {', '.join(row.values)}.")
     try:
-        return Prediction.from_json({**row.values, "answer": as_text(row.values[min(names)], row.label)})
-    except (TypeError, ValueError) as error:
+        prediction = Prediction.from_json({**row.values, "answer": as_text(row.values[min(names)], row.label)})
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{row.label} is no prediction as `evaluate --output` writes them ({error}).") from error
+    if not all(isinstance(fact.title, str) for fact in prediction.facts or ()):
+        raise InputError(f"{row.label}: each of the facts must be a title, as text, and a sentence's number.")
+    return prediction

@@ -15,8 +15,9 @@ from qa_zoo.errors import InputError
 from qa_zoo.inference.pipeline import Pipeline
 
 _TEXT = r"\.(txt|md|rst)$"
-_PARAGRAPH = re.compile(r"\S.*?(?=\s*?\n\s*\n|\s*\Z)", re.DOTALL)
+_PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
 _SHORTEST, _LONGEST = 200, 1200  # characters
+_MOST_CHARACTERS = 100_000_000  # The index is held in memory.
 
 
 class _Excerpt(NamedTuple):
@@ -57,13 +58,11 @@ def _stretches(text: str) -> Iterator[tuple[int, int]]:
     """Divide a text into paragraphs. A short one, such as a heading, joins the next; a long one is cut at sentences."""
     start = end = None
     for paragraph in _PARAGRAPH.finditer(text):
-        start, end = paragraph.start() if start is None else start, paragraph.end()
+        start, end = paragraph.start() if start is None else start, paragraph.start() + len(paragraph[0].rstrip())
         if end - start > _LONGEST:
             first, document = start, tokens.Document(text[start:end])
-            openings, words = (
-                document.spans[tokens.sentence_starts(document.words), 0] + first,
-                document.spans[:, 0] + first,
-            )
+            words = document.spans[:, 0] + first
+            openings = words[tokens.sentence_starts(document.words)]
             while end - start > _LONGEST:
                 cuts = (places[places.searchsorted(start + _LONGEST, "right") - 1] for places in (openings, words))
                 cut = int(next((place for place in cuts if place > start + _SHORTEST), start + _LONGEST))
@@ -76,6 +75,28 @@ def _stretches(text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
+def _texts(documents: Path) -> list[tuple[str, str]]:
+    """Read each file's name and text, all before any is indexed, so that too much is refused at once."""
+    if not documents.exists():
+        raise InputError(f"{documents} does not exist. Give a folder of text files.")
+    texts, room = [], _MOST_CHARACTERS
+    for path in files.Listing(documents, _TEXT) if documents.is_dir() else [documents]:
+        for member in files.members(path, _TEXT):
+            with member.text() as stream:
+                texts.append((member.label, text := stream.read(room + 1)))
+            if (room := room - len(text)) < 0:
+                raise InputError(f"{documents} holds more than {_MOST_CHARACTERS:,} characters. Give a part of it.")
+    return texts
+
+
+def _excerpts(source: str, text: str) -> Iterator[_Excerpt]:
+    line, counted = 1, 0
+    for start, end in _stretches(text):
+        line, counted = line + text.count("\n", counted, start), start
+        if stretch := text[start:end].rstrip():
+            yield _Excerpt(source, line, stretch)
+
+
 class Library:
     """Some documents, indexed once, and the pipeline that reads them.
 
@@ -85,17 +106,8 @@ class Library:
     """
 
     def __init__(self, pipeline: Pipeline, documents: Path) -> None:
-        if not documents.exists():
-            raise InputError(f"{documents} does not exist. Give a folder of text files.")
-        self.pipeline, self._excerpts = pipeline, []
-        for path in files.Listing(documents, _TEXT) if documents.is_dir() else [documents]:
-            for member in files.members(path, _TEXT):
-                with member.text() as stream:
-                    text = stream.read()
-                line, counted = 1, 0
-                for start, end in _stretches(text):
-                    line, counted = line + text.count("\n", counted, start), start
-                    self._excerpts.append(_Excerpt(member.label, line, text[start:end].rstrip()))
+        self.pipeline = pipeline
+        self._excerpts = [excerpt for source, text in _texts(documents) for excerpt in _excerpts(source, text)]
         if not self._excerpts:
             raise InputError(f"{documents} holds no text in .txt, .md or .rst files.")
         self._index = BM25(

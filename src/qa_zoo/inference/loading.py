@@ -1,6 +1,7 @@
 """Opening a stored model of any kind."""
 
 from pathlib import Path
+from typing import get_args
 
 import torch
 
@@ -11,32 +12,35 @@ from qa_zoo.inference.pipeline import Pipeline, Weights
 from qa_zoo.layers.backend import Backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.options import Node
-from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
+from qa_zoo.runs.folder import find_model, read_description
 
 READER, RANKER, ENTAILMENT = "reader", "ranker", "entailment"
 
 
 def choose_device(device: str) -> torch.device:
     """Read `auto` as a GPU if there is one."""
-    return torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
+    if device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=device).device
+    except (AssertionError, ImportError, RuntimeError) as error:  # PyTorch asserts that it was built for the device.
+        raise InputError(f"The device {device} cannot be used: {error!s:.200}") from error
 
 
 def load_model(path: Path, device: str = "auto", backend: Backend = "tuned", changes: Node | None = None) -> Model:
     """Open a run's model, with any `changes` to the settings that its reader lets one adjust."""
-    folder = find_model(path)
-    description = read_mapping(folder / DESCRIPTION)
+    if backend not in get_args(Backend):
+        raise InputError(f"There is no back end {backend}. Choose from: {', '.join(get_args(Backend))}.")
+    description, place = read_description(folder := find_model(path)), choose_device(device)
     reuse_freed_memory()
-    if "pipeline" not in description:
-        return (Ensemble if "members" in description else SingleModel)(folder, choose_device(device), backend, changes)
-    try:
-        weights = Weights(**{key: float(value) for key, value in description["pipeline"].items()})
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"The pipeline in {folder} is damaged ({error}).") from error
-    pipeline = Pipeline(
-        load_model(folder / READER, device, backend, changes),
-        load_model(folder / RANKER, device, backend) if weights.ranker else None,
-        Entailment(str(folder / ENTAILMENT), choose_device(device)) if weights.entailment else None,
-        weights,
-    )
-    pipeline.description = description
-    return pipeline
+    if "pipeline" in description:
+        weights = Weights(**description["pipeline"])
+        return Pipeline(
+            load_model(folder / READER, device, backend, changes),
+            load_model(folder / RANKER, device, backend) if weights.ranker else None,
+            Entailment(str(folder / ENTAILMENT), place) if weights.entailment else None,
+            weights,
+        )
+    if "members" in description:
+        return Ensemble([SingleModel(folder / str(n), place, backend, changes) for n in range(description["members"])])
+    return SingleModel(folder, place, backend, changes)

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import chain, islice
 from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.metrics.squad import normalised
 from qa_zoo.options import Node
 from qa_zoo.pictures.explanation import Explanation
-from qa_zoo.runs.folder import DESCRIPTION, read_mapping
+from qa_zoo.runs.folder import read_description
 from qa_zoo.runs.model import load_reader, load_seen
 from qa_zoo.tasks.base import Answered, Task
 from qa_zoo.terminal import console, track
@@ -39,12 +39,10 @@ class Model(ABC):
     """Answers questions.
 
     Attributes:
-        description: The contents of `model.json`.
         task: Judges its answers.
         seen: What it was trained on.
     """
 
-    description: dict[str, Any]
     task: Task[Any]
     seen: Seen
 
@@ -91,30 +89,27 @@ class Model(ABC):
 
 def example_of(id: str, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Example:
     """Check the arguments of `Model.answer`."""
-    texts = (
-        [*passage.values()]
-        if isinstance(passage, Mapping)
-        else passage
-        if isinstance(passage, list | tuple)
-        else [passage]
-    )
-    titles = list(passage) if isinstance(passage, Mapping) else [""] * len(texts)
-    if isinstance(candidates, str) or not all(
-        isinstance(text, str) for text in (question, *texts, *titles, *candidates)
-    ):
+    if isinstance(passage, Mapping):
+        titles, texts = list(passage), list(passage.values())
+    else:
+        texts = list(passage) if isinstance(passage, list | tuple) else [cast(str, passage)]
+        titles = [""] * len(texts)
+    given = (question, *texts, *titles, *candidates)
+    if isinstance(candidates, str) or not all(isinstance(text, str) for text in given):
         raise InputError(f"Question {id}: the passage and the question must be text, and candidates a list of texts.")
-    return Example(str(id), question, tuple(map(Passage, map(str, texts), titles)), candidates=tuple(candidates))
+    return Example(str(id), question, tuple(map(Passage, texts, titles)), candidates=tuple(candidates))
 
 
 class SingleModel(Model):
     """One reader.
 
     Attributes:
+        description: The contents of `model.json`.
         reader: The LightningModule.
     """
 
     def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
-        self.description = read_mapping(folder / DESCRIPTION)
+        self.description = read_description(folder)
         self.reader = load_reader(folder, changes).to(device)
         self.task, self.seen = self.reader.task, load_seen(folder)
         set_backend(self.reader, backend)
@@ -147,12 +142,9 @@ class Ensemble(Model):
         members: The readers.
     """
 
-    def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
-        self.description = read_mapping(folder / DESCRIPTION)
-        self.members = [
-            SingleModel(folder / str(number), device, backend, changes) for number in range(self.description["members"])
-        ]
-        self.task, self.seen = self.members[0].task, reduce(or_, (member.seen for member in self.members))
+    def __init__(self, members: Sequence[Model]) -> None:
+        self.members = members
+        self.task, self.seen = members[0].task, reduce(or_, (member.seen for member in members))
 
     def read(self, tabulate: Tabulate) -> list[Answered]:
         return average([member.read(tabulate) for member in self.members])

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from math import log
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from qa_zoo.data.evidence import Evidence, Ranking
@@ -102,13 +101,8 @@ class Pipeline(Model):
             raise InputError("Several passages are read by a span reader, such as a run of model=dynamic_chunk.")
         if ranker is not None and not isinstance(ranker.task, RankingTask):
             raise InputError("The ranker must be a run of model=ap_cnn.")
-        self.reader, self.ranker, self.entailment, self.weights = (
-            reader,
-            ranker,
-            entailment,
-            weights or _USUAL[bool(ranker)],
-        )
-        self.description, self.task = reader.description, reader.task
+        self.reader, self.ranker, self.entailment = reader, ranker, entailment
+        self.weights, self.task = weights or _USUAL[bool(ranker)], reader.task
         self.seen = reader.seen | ranker.seen if ranker else reader.seen
 
     def study(self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None) -> list[Study]:
@@ -153,7 +147,7 @@ class Pipeline(Model):
     def answer_with_scores(self, *, passage: Sequence[str], question: str, scores: Sequence[float]) -> Prediction:
         """Answer one question, given a score of your own, 0 or more, for each passage."""
         example = self.task.pose(example_of("1", passage, question))
-        if len(scores) != len(example.passages) or not all(0 <= score < torch.inf for score in scores):
+        if len(scores) != len(example.passages) or not all(0 <= score < inf for score in scores):
             raise InputError(f"Give one score, 0 or more, for each of the {len(example.passages)} passages.")
         return self.decide([example], [scores])[0]
 

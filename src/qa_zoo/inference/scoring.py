@@ -7,7 +7,8 @@ from qa_zoo.data.seen import Seen
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.runs.folder import Run, write_json_lines
+from qa_zoo.runs.files import write_json_lines
+from qa_zoo.runs.folder import Run
 from qa_zoo.tasks.base import Evaluation, Task, distinct_ids
 
 

@@ -13,7 +13,7 @@ from qa_zoo.data.indexing import Ids
 from qa_zoo.data.table import Column
 from qa_zoo.data.tokens import BLANK, plain
 from qa_zoo.data.vocabulary import BEGIN, END, PADDING
-from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.pretrained import Pretrained, encodable
 
 _PIECES_AT_ONCE = 8192
 
@@ -53,7 +53,7 @@ class ContextualVectors(nn.Module):
     def view(self, lexicon: Sequence[str]) -> Callable[[Ids], Windows]:
         """Split each word of a lexicon into pieces, once."""
         tokenizer = self.pretrained.tokenizer
-        split = tokenizer([f" {plain(word)}" for word in lexicon], add_special_tokens=False)["input_ids"]
+        split = tokenizer([f" {encodable(plain(word))}" for word in lexicon], add_special_tokens=False)["input_ids"]
         special: dict[str, list[int]] = {PADDING: [], BEGIN: [], END: []}
         special |= {} if tokenizer.mask_token_id is None else {BLANK: [tokenizer.mask_token_id]}
         split = [special.get(word, pieces) for word, pieces in zip(lexicon, split, strict=True)]

@@ -13,6 +13,11 @@ _UNLIMITED = 4096  # For a model that states no limit on its input.
 _LARGE = 1 << 16
 
 
+def encodable(text: str) -> str:
+    """Replace the lone surrogates that JSON allows and a tokeniser does not, keeping every offset."""
+    return text.encode(errors="replace").decode()
+
+
 class _Linear(nn.Linear):
     """Gives float32 inference on a CPU to oneDNN, which on AMD processors is twice as fast as MKL."""
 
@@ -35,6 +40,7 @@ class Pretrained(nn.Module):
 
     Attributes:
         limit: The most pieces that it reads at once.
+        missing: The weights that its files lack, which start at random.
     """
 
     def __init__(self, name: str, auto_class: str, *, frozen: bool = True) -> None:
@@ -48,14 +54,18 @@ class Pretrained(nn.Module):
             enable_progress_bars()
         try:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model = getattr(transformers, auto_class).from_pretrained(
-                name, trust_remote_code=False, dtype=torch.float32
+            model, loading = getattr(transformers, auto_class).from_pretrained(
+                name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
             )
         except Exception as error:  # Network, hub and format failures share no base class.
             reason = str(error).partition("\n")[0].rstrip(".")
             raise InputError(
                 f"Cannot load the pretrained model {name}: {reason}. Give a hub id or a folder."
             ) from error
+        # For files that are not there, `transformers` makes an empty tokeniser or random weights, and carries on.
+        if self.tokenizer.get_vocab().keys() <= {*self.tokenizer.all_special_tokens, "▁"}:
+            raise InputError(f"The pretrained model {name} has no tokeniser. Save one into its folder.")
+        self.missing: list[str] = sorted(key for key in loading["missing_keys"] if not key.startswith("pooler."))
         for module in model.modules() if torch.backends.mkldnn.is_available() else ():
             if type(module) is nn.Linear:
                 module.__class__ = _Linear

@@ -1,9 +1,7 @@
 """The run folder. Nothing here imports PyTorch, so commands that only read results start at once."""
 
-import json
-import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,58 +9,14 @@ from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
-from qa_zoo.errors import InputError, QaZooError
+from qa_zoo.errors import InputError
+from qa_zoo.runs import schemas
+from qa_zoo.runs.files import FORMAT, checked, damaged, read_mapping, read_text, write_json, write_whole
 
-FORMAT = 1
 DESCRIPTION, WEIGHTS, PRETRAINED = "model.json", "weights.safetensors", "pretrained"
 _LEFTOVERS = (".lock", ".config.yaml.partial")  # all that a run leaves if it is killed as it starts
-
-
-def write_whole(path: Path, content: bytes | memoryview | str) -> None:
-    """Replace a file all at once: a crash or a full disk leaves the old one as it was."""
-    draft = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        if draft.exists():
-            draft.unlink()
-        raise QaZooError(f"Cannot write {path}: {error.strerror}. What was saved earlier is intact.") from error
-
-
-def write_json(path: Path, content: Any) -> None:
-    """Replace a JSON file all at once."""
-    write_whole(path, json.dumps(content, indent=2) + "\n")
-
-
-def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
-    """Replace a JSON Lines file all at once."""
-    write_whole(path, "".join(json.dumps(row) + "\n" for row in rows))
-
-
-def read_mapping(path: Path) -> dict[str, Any]:
-    """Read one of our JSON or YAML files."""
-    try:
-        text = path.read_text("utf-8")
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        content = json.loads(text) if path.suffix == ".json" else yaml.load(text, loader)
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    return check_format(content, path)
-
-
-def check_format(content: Any, path: Path) -> dict[str, Any]:
-    """Refuse what a file holds unless it is ours, and not from a later release."""
-    if not isinstance(content, dict):
-        raise InputError(f"{path} is not one of qa_zoo's files.")
-    if content.get("format", FORMAT) not in range(1, FORMAT + 1):
-        raise InputError(f"{path} has format {content['format']}; this release reads up to {FORMAT}. Upgrade qa_zoo.")
-    return content
 
 
 def check_vacant(path: Path) -> None:
@@ -88,9 +42,24 @@ def find_model(path: Path) -> Path:
     raise InputError(f"{path} is not a run folder: it has no model/ with {DESCRIPTION} and {WEIGHTS}.")
 
 
+def read_description(folder: Path) -> dict[str, Any]:
+    """Read the `model.json` of a reader, an ensemble or a pipeline."""
+    description = read_mapping(path := folder / DESCRIPTION, schemas.Description)
+    if "pipeline" in description:
+        return checked(description, schemas.PipelineDescription, path)
+    if "members" in description:
+        return checked(description, schemas.EnsembleDescription, path)
+    return checked(description, schemas.ReaderDescription, path)
+
+
+def write_description(folder: Path, description: Mapping[str, Any]) -> None:
+    """Store a `model.json`."""
+    write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
+
+
 def with_stored_pretrained(folder: Path) -> dict[str, Any]:
     """Read a model's description, pointed at its own copy of any pretrained model so that nothing is fetched."""
-    description = read_mapping(folder / DESCRIPTION)
+    description = read_description(folder)
     if "members" in description:
         raise InputError(f"{folder} holds an ensemble, where a single reader is needed. Give one of its members.")
     if "pipeline" in description:
@@ -130,18 +99,19 @@ class Run:
         """List the runs at or below some paths, each once."""
         found: dict[Path, Run] = {}
         for path in paths:
-            if not (runs := list(cls._below(path))):
+            if not (runs := list(cls._below(path, set()))):
                 raise InputError(f"{path} is neither a run folder nor a sweep: there is no config.yaml in or below it.")
             found |= {run.path.resolve(): run for run in runs}
         return list(found.values())
 
     @classmethod
-    def _below(cls, path: Path) -> Iterator["Run"]:
+    def _below(cls, path: Path, visited: set[Path]) -> Iterator["Run"]:
         if (path / "config.yaml").is_file():
             yield cls(path)
-        elif path.is_dir():
+        elif path.is_dir() and path.resolve() not in visited:  # Links may lead in circles.
+            visited.add(path.resolve())
             for inner in sorted(path.glob("[!.]*/"), key=lambda inner: (len(inner.name), inner.name)):
-                yield from cls._below(inner)
+                yield from cls._below(inner, visited)
 
     @property
     def model(self) -> Path:
@@ -158,10 +128,10 @@ class Run:
         """Everything that was logged, as CSV."""
         return self.path / "curves.csv"
 
-    def config(self) -> dict[str, Any]:
+    def config(self, schema: type[BaseModel] = schemas.RunConfig) -> dict[str, Any]:
         """Read the resolved config."""
         self.status()  # It carries the folder's format.
-        return read_mapping(self.path / "config.yaml")
+        return read_mapping(self.path / "config.yaml", schema)
 
     def write_config(self, config: dict[str, Any]) -> None:
         """Store the resolved config."""
@@ -169,8 +139,10 @@ class Run:
 
     def status(self) -> dict[str, Any]:
         """Read the run's state, and what is known of its data."""
-        path = self.path / "status.json"
-        return read_mapping(path) if path.exists() else {"state": "started"}
+        if not (path := self.path / "status.json").exists():
+            return {"state": "started"}
+        status = read_mapping(path, schemas.Status)
+        return checked(status, schemas.FinishedStatus, path) if status["state"] == "finished" else status
 
     def record(self, **facts: Any) -> None:
         """Add to the status."""
@@ -178,12 +150,25 @@ class Run:
 
     def metrics(self) -> dict[str, Any]:
         """Read the final scores; there are none until the run has finished."""
-        path = self.path / "metrics.json"
-        return read_mapping(path) if path.exists() else {}
+        path, status = self.path / "metrics.json", self.status()
+        if status["state"] != "finished":
+            return read_mapping(path, schemas.Metrics) if path.exists() else {}
+        metrics = read_mapping(path, schemas.Metrics)
+        if {split for split, scores in metrics.items() if status["metric"] in scores} != status["scored_on"].keys():
+            raise damaged(path, f"status.json expects {status['metric']} on {', '.join(status['scored_on'])}")
+        return metrics
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
         """Store the final scores."""
         write_json(self.path / "metrics.json", metrics)
+
+    def logged(self) -> list[tuple[int, str, float]]:
+        """Read the step, name and value of all that the curves hold, less any line that a crash left half written."""
+        lines = read_text(self.curves).split("\n")[1:-1] if self.curves.exists() else []
+        try:
+            return [(int(step), name, float(value)) for step, name, value in (line.split(",") for line in lines)]
+        except ValueError as error:
+            raise damaged(self.curves, error) from error
 
     def predictions(self, split: str) -> Path:
         """Name the file of a split's predictions."""

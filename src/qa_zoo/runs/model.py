@@ -20,16 +20,9 @@ from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.runs.folder import (
-    DESCRIPTION,
-    FORMAT,
-    PRETRAINED,
-    WEIGHTS,
-    read_mapping,
-    with_stored_pretrained,
-    write_json,
-    write_whole,
-)
+from qa_zoo.runs import schemas
+from qa_zoo.runs.files import damaged, read_mapping, write_whole
+from qa_zoo.runs.folder import DESCRIPTION, PRETRAINED, WEIGHTS, with_stored_pretrained, write_description
 from qa_zoo.tasks.base import Task
 
 VOCABULARY, SEEN, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
@@ -89,7 +82,7 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
         for module in reader.modules():
             if isinstance(module, Pretrained):
                 module.save(folder / PRETRAINED)
-    write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
+    write_description(folder, description)
 
 
 def save_weights(folder: Path, reader: Reader[Any], **about: float) -> None:
@@ -102,7 +95,7 @@ def about_weights(folder: Path) -> dict[str, Any]:
     """Read the figures that were saved with the weights; none if there are no weights yet."""
     if not (folder / WEIGHTS).exists():
         return {}
-    with _undamaged(folder), safe_open(folder / WEIGHTS, "pt") as stored:
+    with _undamaged(folder / WEIGHTS), safe_open(folder / WEIGHTS, "pt") as stored:
         return json.loads(stored.metadata()["about"])
 
 
@@ -117,7 +110,7 @@ def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[An
                 raise InputError(f"{key} cannot be changed in a saved {description['model']['name']}. {others}.")
             group, name = key.split(".")
             description[group][name] = value
-        return build_reader(description, Vocabulary(read_mapping(folder / VOCABULARY)["words"]))
+        return build_reader(description, Vocabulary(read_mapping(folder / VOCABULARY, schemas.Words)["words"]))
 
 
 def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
@@ -130,14 +123,13 @@ def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any
 
 def load_seen(folder: Path) -> Seen:
     """Read what a stored model was trained on."""
-    with _undamaged(folder):
+    with _undamaged(folder / SEEN):
         return Seen(safetensors.numpy.load_file(folder / SEEN)["hashes"])
 
 
 @contextmanager
-def _undamaged(folder: Path) -> Iterator[None]:
+def _undamaged(path: Path) -> Iterator[None]:
     try:
         yield
     except (AttributeError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(f"The model in {folder} is damaged ({type(error).__name__}: {reason}).") from error
+        raise damaged(path, f"{type(error).__name__}: {error}") from error

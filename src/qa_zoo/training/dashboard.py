@@ -9,6 +9,8 @@ _STEP = "trainer/global_step"
 
 def workspace(entity: str, project: str, metric: str) -> Any:
     """Lay out scores, curves and speed, with runs ordered by their best validation `metric`. Nothing is sent yet."""
+    if not (entity.strip() and project.strip() and metric.strip()):
+        raise InputError("The dashboard's entity, project and metric each need a name.")
     try:
         import wandb_workspaces.reports.v2 as panels
         import wandb_workspaces.workspaces as layout

@@ -47,7 +47,7 @@ def fit(
     placement = settings.placement()
     if placement["strategy"] == "ddp" and reader.stage_at(0) is not None:  # A stage may leave weights idle.
         placement["strategy"] = "ddp_find_unused_parameters_true"
-    with _quiet_lightning():
+    with _quiet_lightning(), _interruptible():
         trainer = Trainer(
             **placement,
             max_epochs=-1,
@@ -56,7 +56,7 @@ def fit(
             check_val_every_n_epoch=None,
             num_sanity_val_steps=0,
             callbacks=[_SameJob(config, data.train.digest), meter, best, latest, ShowProgress(meter, per_epoch)],
-            plugins=[SafeCheckpointIO()],
+            plugins=[SafeCheckpointIO(reader)],
             logger=loggers or False,
             default_root_dir=run.path,
             use_distributed_sampler=False,
@@ -95,6 +95,17 @@ class _SameJob(Callback):
     def _require(trainer: Trainer, mine: object, message: str) -> None:
         if not trainer.strategy.reduce_boolean_decision(trainer.strategy.broadcast(mine) == mine, all=True):
             raise InputError(message)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let a Ctrl-C that does not wait for a checkpoint stay one. Lightning turns it into `sys.exit(1)`."""
+    try:
+        yield
+    except SystemExit as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from error
+        raise
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from qa_zoo.terminal import console
 from qa_zoo.training.fitting import fit
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
 from qa_zoo.training.settings import TrainerSettings, is_first_process
-from qa_zoo.training.start import describe, fresh_start, resumed_start
+from qa_zoo.training.start import describe, fresh_start, missing_weights, resumed_start
 from qa_zoo.training.tasks import add_auxiliaries
 from qa_zoo.training.tracking import Tracker
 
@@ -80,6 +80,7 @@ class Job:
         reader = start.reader
         reader.recipe, reader.scorer, data.indexing = self.recipe, self.scorer, reader.indexing
         set_backend(reader, self.backend)
+        self.notes += missing_weights(reader)
         if "validation" not in (splits := self._splits_to_score(start.seen)):
             raise InputError(" ".join(note for note in self.notes if note.startswith("validation: not scored")))
         if is_first_process():
@@ -94,6 +95,7 @@ class Job:
     def _score_as_it_is(self) -> None:
         torch.manual_seed(self.seed)
         reader = build_reader(self.config, Vocabulary())
+        self.notes += missing_weights(reader)
         if not (splits := self._splits_to_score(Seen())):
             raise InputError(" ".join(self.notes))
         save_outline(self.folder.model, reader, describe(self.config), Seen())
@@ -148,4 +150,4 @@ class Job:
         model = load_model(self.folder.path, self.device, self.backend)
         evaluations = {split: known.get(split) or evaluate(model, self.corpus, split) for split in splits}
         write_results(self.folder, self.corpus, self.task, evaluations, effort, self.notes)
-        self.tracker.report(self.folder, evaluations[splits[0]])
+        self.tracker.report(self.folder, model, evaluations[splits[0]])

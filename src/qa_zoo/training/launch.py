@@ -16,6 +16,8 @@ from qa_zoo.config import overrides as typed
 from qa_zoo.config.groups import Config, compose
 from qa_zoo.config.settling import import_targets, settle_new, settle_resumed, target_modules
 from qa_zoo.errors import InputError, QaZooError, StoppedError
+from qa_zoo.runs import schemas
+from qa_zoo.runs.files import misfit
 from qa_zoo.runs.folder import Run
 from qa_zoo.training.settings import TrainerSettings, is_first_process, launched_from_outside
 
@@ -47,6 +49,8 @@ def start(composed: Config, given: Collection[str], *, keep_refused: bool = Fals
         given: The keys that the command line set.
         keep_refused: Whether to keep the folder of a run whose input was refused, as a sweep does to list it.
     """
+    if reason := misfit(composed, schemas.JobConfig):
+        raise InputError(f"The config cannot be used: {reason}.")
     path = composed["run_dir"] or Path("runs", fresh_name(composed["model"]["name"], composed["data"]["name"]))
     run = Run(Path(str(path)).expanduser())
     try:
@@ -122,6 +126,7 @@ def _run_in_workers(config: Config, run: Run, trusted: list[str]) -> None:
     folder of its own, or run a whole sweep.
     """
     environment = os.environ | {JOB_VARIABLE: json.dumps({"config": config, "trusted": trusted})}
+    environment.pop("SLURM_NTASKS", None)  # Even if it is 1, Lightning would leave it to Slurm to start the ranks.
     with subprocess.Popen(
         [sys.executable, "-m", "qa_zoo.training.worker"], env=environment, stdin=subprocess.PIPE
     ) as worker:

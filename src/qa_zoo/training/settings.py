@@ -3,12 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from qa_zoo.errors import InputError
+
+_RANKS_PER_CORE = 4
 
 
 def launched_from_outside() -> bool:
@@ -35,9 +36,9 @@ class TrainerSettings:
     max_steps: NonNegativeInt | Literal[-1] | None
     max_time: str | None
     patience: PositiveInt | None
-    val_check_interval: PositiveInt | PositiveFloat
+    val_check_interval: PositiveInt | Annotated[float, Field(gt=0, le=1e9)]
     gradient_clip_val: NonNegativeFloat | None
-    accumulate_grad_batches: PositiveInt
+    accumulate_grad_batches: Annotated[int, Field(gt=0, le=10_000)]
     checkpoint_minutes: NonNegativeFloat
     log_every_n_steps: PositiveInt
 
@@ -50,8 +51,8 @@ class TrainerSettings:
         """The time limit."""
         if self.max_time is None:
             return float("inf")
-        days, hours, minutes, seconds = map(int, self.max_time.split(":"))
-        return timedelta(days, seconds, minutes=minutes, hours=hours).total_seconds()
+        days, hours, minutes, seconds = map(float, self.max_time.split(":"))
+        return ((24 * days + hours) * 60 + minutes) * 60 + seconds
 
     def steps(self, per_epoch: int) -> int:
         """Give the step limit, or -1 for none."""
@@ -85,6 +86,8 @@ class TrainerSettings:
             raise InputError(f"The trainer needs {needed} GPU(s), and PyTorch sees {gpus}. Use trainer=cpu or fewer.")
         if accelerator == "mps" and not torch.backends.mps.is_available():
             raise InputError("trainer.accelerator=mps needs an Apple GPU. Use trainer=cpu.")
+        if accelerator == "cpu" and count > _RANKS_PER_CORE * (cores := os.cpu_count() or 1):
+            raise InputError(f"trainer.devices={count} would start as many processes on {cores} cores. Use fewer.")
         strategy = "auto" if count * nodes == 1 else self.strategy.replace("auto", "ddp")
         devices = devices if accelerator == "cuda" else count
         return {"accelerator": accelerator, "devices": devices, "num_nodes": nodes, "strategy": strategy}

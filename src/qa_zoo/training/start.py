@@ -17,9 +17,10 @@ from qa_zoo.data.vectors import locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.runs.folder import DESCRIPTION, find_model, read_mapping
+from qa_zoo.runs.folder import find_model, read_description
 from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen, reader_class
 from qa_zoo.training.tasks import warm_start
 
@@ -41,7 +42,7 @@ def describe(config: Config) -> dict[str, Any]:
 
 def resumed_start(config: Config, folder: Path) -> Start:
     """Rebuild a run's reader from its own folder: its word vectors' file or its parent run may be long gone."""
-    description = read_mapping(folder / DESCRIPTION) | {"data": config["data"]}
+    description = read_description(folder) | {"data": config["data"]}
     return Start(cast(TrainableReader[Any], load_outline(folder)), description, load_seen(folder))
 
 
@@ -68,6 +69,15 @@ def fresh_start(config: Config, *train: Table) -> Start:
     if earlier is not None:
         _inherit(reader, earlier, config["init_from"])
     return Start(reader, description, seen | warm_start(reader, config))
+
+
+def missing_weights(reader: Reader[Any]) -> list[str]:
+    """Give a note on each pretrained model whose files lack some of the weights that the reader uses."""
+    return [
+        f"model: {len(module.missing)} of the pretrained weights, such as {module.missing[0]}, began at random."
+        for module in reader.modules()
+        if isinstance(module, Pretrained) and module.missing
+    ]
 
 
 def _vocabulary(known: Vocabulary, train: tuple[Table, ...], vocabulary_size: NonNegativeInt) -> Vocabulary:

@@ -11,7 +11,7 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger, WandbLogger
 
 from qa_zoo.config.settling import flatten
 from qa_zoo.errors import InputError
-from qa_zoo.inference.loading import load_model
+from qa_zoo.inference.model import Model
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.pictures.explanation import Explanation, page
 from qa_zoo.runs.folder import Run
@@ -32,9 +32,9 @@ class Tracker:
     @contextmanager
     def session(self, run: Run, scorer: type[Scorer]) -> Iterator[list[Logger]]:
         """Provide loggers for as long as the job lasts."""
-        yield [Curves(run.curves)]
+        yield [Curves(run)]
 
-    def report(self, run: Run, evaluation: Evaluation) -> None:
+    def report(self, run: Run, model: Model, evaluation: Evaluation) -> None:
         """Pass on the results of a finished run, before the session ends."""
 
 
@@ -55,7 +55,7 @@ class TensorBoard(Tracker):
         finally:
             self._logger.finalize("finished")
 
-    def report(self, run: Run, evaluation: Evaluation) -> None:
+    def report(self, run: Run, model: Model, evaluation: Evaluation) -> None:
         self._logger.log_metrics(_final_scores(run), run.metrics()["train"]["steps"])
 
 
@@ -109,7 +109,7 @@ class Wandb(Tracker):
         finally:
             self._remote.finish(exit_code)
 
-    def report(self, run: Run, evaluation: Evaluation) -> None:
+    def report(self, run: Run, model: Model, evaluation: Evaluation) -> None:
         import wandb
 
         table = wandb.Table(columns=["id", "passage", "question", "gold", "answer", "probability", "score"])
@@ -117,7 +117,7 @@ class Wandb(Tracker):
             gold = " | ".join(answer.text for answer in example.answers)
             table.add_data(example.id, example.context, example.question, gold, given.answer, given.probability, score)
         shown = evaluation.answered[:: len(evaluation.answered) // _PICTURES + 1]
-        evidence = load_model(run.path).evidence([item.example for item in shown])
+        evidence = model.evidence([item.example for item in shown])
         pictures = [Explanation(item.example, item.prediction, own) for item, own in zip(shown, evidence, strict=True)]
         self._remote.log({"predictions": table, "evidence": wandb.Html(page(pictures), inject=False)})
         self._remote.summary.update(_final_scores(run))

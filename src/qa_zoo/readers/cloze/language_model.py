@@ -6,7 +6,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qa_zoo.data.tokens import pieces
 from qa_zoo.errors import InputError
-from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.readers.base import Reader
 from qa_zoo.tasks.completion import CompletionTask, Prompt
 
@@ -36,8 +36,11 @@ class LanguageModelReader(Reader[list[Prompt]]):
         return [self._weigh(prompt) if prompt.candidates else next(written) for prompt in batch]
 
     def _encode(self, prompt: Prompt, room: int) -> Tensor:
-        """Tokenise the text before the blank. Its final space belongs to the answer's first piece."""
-        ids = self.pretrained.tokenizer(prompt.before.rstrip(" "))["input_ids"]
+        """Tokenise the text before the blank. Its final space belongs to the answer's first piece.
+
+        A line break stands for no text at all, since the model needs a piece to go on from.
+        """
+        ids = self.pretrained.tokenizer(encodable(prompt.before.rstrip(" ") or "\n"))["input_ids"]
         kept = max(1, self.pretrained.limit - room)
         if len(ids) > kept:
             self.tally["passages were too long for the language model, which read only their ends"] += 1
@@ -85,7 +88,7 @@ class LanguageModelReader(Reader[list[Prompt]]):
     def _weigh(self, prompt: Prompt) -> dict[str, float]:
         """Read the passage once, and then every candidate's ending of the sentence."""
         candidates, space = list(dict.fromkeys(prompt.candidates)), " " * prompt.before.endswith(" ")
-        texts = [f"{space}{candidate}{prompt.after}" for candidate in candidates]
+        texts = [encodable(f"{space}{candidate}{prompt.after}") for candidate in candidates]
         split = self.pretrained.tokenizer(texts, add_special_tokens=False)["input_ids"]
         if max(map(len, split)) > (half := self.pretrained.limit // 2):
             self.tally["questions went on too long after the blank, and were cut short"] += 1

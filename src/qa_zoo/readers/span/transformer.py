@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from qa_zoo.errors import InputError
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.chunks import Chunks, ahead, band, within_passages
-from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
 
@@ -64,8 +64,8 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
     def _read(self, batch: list[RawQuestion]) -> _Windows:
         tokenizer = self.pretrained.tokenizer
         encoded: Any = tokenizer(
-            [self._shortened(_encodable(asked.question)) for asked in batch],
-            [_encodable(asked.context) for asked in batch],
+            [self._shortened(encodable(asked.question)) for asked in batch],
+            [encodable(asked.context) for asked in batch],
             max_length=self.window,
             stride=self.overlap,
             truncation="only_second",
@@ -140,8 +140,3 @@ def _covering(offsets: Int[Tensor, "P 2"], mentions: list[tuple[int, int]], long
     (starts, ends), (first, last) = offsets.T[:, None], offsets.new_tensor(mentions).view(-1, 2).T[..., None]
     opens, closes = (starts <= first) & (first < ends), (starts < last) & (last <= ends)
     return (opens[..., None] & ahead(closes, longest)).any(0)
-
-
-def _encodable(text: str) -> str:
-    """Replace the lone surrogates that JSON allows and a tokeniser does not, keeping every offset."""
-    return text.encode(errors="replace").decode()

@@ -3,6 +3,7 @@
 import io
 import signal
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -12,12 +13,18 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins import TorchCheckpointIO
 
 from qa_zoo.errors import InputError, StoppedError
-from qa_zoo.runs.folder import FORMAT, Run, check_format, write_whole
+from qa_zoo.runs import schemas
+from qa_zoo.runs.files import FORMAT, checked, damaged, write_whole
+from qa_zoo.runs.folder import Run
 from qa_zoo.training.callbacks.meter import Meter
 
 
 class SafeCheckpointIO(TorchCheckpointIO):
     """Replaces a checkpoint all at once, and loads nothing from one but tensors and plain values."""
+
+    def __init__(self, reader: LightningModule) -> None:
+        super().__init__()
+        self._shapes = _shapes(reader.state_dict())
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         buffer = io.BytesIO()
@@ -29,7 +36,13 @@ class SafeCheckpointIO(TorchCheckpointIO):
             checkpoint = torch.load(path, "cpu", weights_only=True)
         except Exception as error:  # Whatever a damaged or hostile file provokes.
             raise InputError(f"{path} is damaged, or holds more than tensors and plain values.") from error
-        return check_format(checkpoint, Path(path))
+        if _shapes(checked(checkpoint, schemas.Checkpoint, path)["state_dict"]) != self._shapes:
+            raise damaged(path, "its weights are not those of the reader that the run's model/ describes")
+        return checkpoint
+
+
+def _shapes(weights: Mapping[str, Any]) -> dict[str, object]:
+    return {name: getattr(weight, "shape", None) for name, weight in weights.items()}
 
 
 class KeepLatest(Callback):
@@ -82,7 +95,7 @@ class KeepLatest(Callback):
 
     def on_load_checkpoint(self, trainer: Trainer, reader: LightningModule, checkpoint: dict[str, Any]) -> None:
         """Set Lightning's counters from the step, since its own restart logic can skip or repeat a validation."""
-        del checkpoint["loops"]
+        checkpoint.pop("loops", None)
         step, loop = checkpoint["global_step"], trainer.fit_loop
         loop.epoch_progress.increment_by(step // self.steps_per_epoch)
         loop.epoch_loop.batch_progress.increment_by(step)
