@@ -1,3 +1,4 @@
+import atexit
 import json
 import os
 import socket
@@ -42,6 +43,13 @@ class WatchedStories(Stories):
         note("prepared.txt", split)
         return super().examples(split, tally)
 
+    def __post_init__(self):
+        atexit.register(note_threads)  # It runs after the handlers that training adds.
+
+
+def note_threads():
+    note("threads.txt", *(path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")))
+
 
 class WatchedReader(GatedAttentionReader):
     def training_step(self, batches):
@@ -79,6 +87,7 @@ def test_two_ranks_train_and_score_as_one_does(launcher):
     assert_same_result(run, train("alone", *EXACT))
     assert sorted(Path("prepared.txt").read_text().split()) == ["test", "train", "validation"]
     assert Counter(Path("ranks.txt").read_text().split()) == {"0": 10, "1": 10}
+    assert "gloo" not in Path("threads.txt").read_text()
     for epoch in (0, 1):
         assert sorted(Path(f"epoch{epoch}.txt").read_text().split()) == sorted(f"train-{n + 1}" for n in range(33))
 

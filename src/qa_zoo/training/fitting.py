@@ -1,5 +1,7 @@
 """Assembling the Trainer, and running it."""
 
+import atexit
+import gc
 import json
 import logging
 import warnings
@@ -7,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
@@ -47,6 +50,8 @@ def fit(
     placement = settings.placement()
     if placement["strategy"] == "ddp" and reader.stage_at(0) is not None:  # A stage may leave weights idle.
         placement["strategy"] = "ddp_find_unused_parameters_true"
+    if placement["strategy"] != "auto":
+        atexit.register(_leave_group)
     with _quiet_lightning(), _interruptible():
         trainer = Trainer(
             **placement,
@@ -95,6 +100,13 @@ class _SameJob(Callback):
     def _require(trainer: Trainer, mine: object, message: str) -> None:
         if not trainer.strategy.reduce_boolean_decision(trainer.strategy.broadcast(mine) == mine, all=True):
             raise InputError(message)
+
+
+def _leave_group() -> None:
+    """End Gloo's threads, as Lightning does for NCCL. One that frees a tensor as Python exits aborts the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+    gc.collect()  # They end with the last reference to the group, which DDP's wrapper holds.
 
 
 @contextmanager
