@@ -128,6 +128,7 @@ def test_vectors_from_a_file_a_folder_or_the_hubs_zip():
     for path in (write("vectors.txt", text), "folder", "folder/glove.6B.zip"):
         vectors = read_vectors(Path(path), 2, ["paris", "rome", "absent"])
         assert {word: vector.tolist() for word, vector in vectors.items()} == {"paris": [5, 6], "rome": [7, 8]}
+        assert list(read_vectors(Path(path), 2, first=3)) == ["the", "paris", "rome"]
     with pytest.raises(InputError, match=r"embedding\.dimensions"):
         read_vectors(Path("folder"), 300, ["the"])
 

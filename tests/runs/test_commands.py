@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import qa_zoo
@@ -98,6 +99,7 @@ def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
         (["data=files"], "data.train=FILE"),
         (["data.splits.train=validation"], "both training and validation"),
         (["embedding=glove", "embedding.path=nowhere.txt"], "nowhere.txt does not exist"),
+        (["embedding=fixed_glove", "embedding.fixed_words=0"], "embedding.fixed_words=0"),
         (["embedding=transformer", "embedding.name=no/such-model"], "no/such-model"),
         (["data=babi", "data.task=6"], "model=seq2seq or model=stanford"),
         (["model=attention_sum", "data=mctest"], "model=stanford"),
@@ -250,6 +252,18 @@ def test_glove_starts_the_table_and_widens_it():
     write("vectors.txt", "garden " + "0.5 " * 20 + "\n")
     reader = load_reader(train("run", "embedding=glove", "embedding.path=vectors.txt", "embedding.freeze=true").model)
     assert reader.embedder.table[reader.indexing.vocabulary.ids(["garden"])].tolist() == [[0.5] * 20]
+
+
+def test_fixed_vectors_serve_words_that_training_never_saw_and_stay_with_the_model():
+    write("vectors.txt", "garden 3 -3\nZebra -3 3\nbeyond 9 9\n")
+    fixed = ["embedding=fixed_glove", "embedding.path=vectors.txt", "embedding.fixed_words=2"]
+    train("run", *fixed, "trainer.max_steps=2")
+    Path("vectors.txt").unlink()
+    qa_zoo.train("resume=run", "trainer.max_steps=3")
+    for run in (Run(Path("run")), train("tuned", "init_from=run"), train("again", "init_from=run", *fixed)):
+        part = load_reader(run.model).embedder.parts["fixed"]
+        vectors = part(part.view(["zebra", "garden", "beyond"])(np.arange(3)))
+        assert (3 * vectors).tolist() == [[-1, 1], [1, -1], [0, 0]]
 
 
 def test_a_reader_with_nothing_to_train_goes_through_the_same_command(cli):

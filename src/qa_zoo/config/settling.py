@@ -24,7 +24,7 @@ _STANDS_FOR = {
     "optimizer": ("optimizer._target_",),
     "experiment": ("recipe",),
 }
-_SHAPING = ("width", "characters", "pretrained", "entities")
+_SHAPING = ("width", "characters", "fixed", "pretrained", "entities")
 _KEYS = {*GROUPS, "seed", "run_dir", "init_from", "backend", "score_test", "task", "published", "recipe"}
 _KEYS |= {"auxiliary", "warm_start"}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from qa_zoo.data.vocabulary import ENTITY, UNKNOWN_SLOTS, Vocabulary
@@ -13,7 +14,12 @@ _COMMON = 1000
 
 Ids = NDArray[np.int64]
 View = Callable[[Sequence[str]], Callable[[Ids], Any]]
-"""Given a table's lexicon, makes a function from its `[B, T]` numbers, 0 padding, to a named tuple of tensors."""
+"""Given a table's lexicon, makes a function from its `[B, T]` numbers, 0 padding, to a tensor or a tuple of them."""
+
+
+def looked_up(numbers: Ids, ids: Ids) -> torch.Tensor:
+    """See each word of a lexicon as one of a view's own `numbers`."""
+    return torch.from_numpy(numbers[ids])
 
 
 @dataclass

@@ -12,6 +12,8 @@ from qa_zoo.errors import InputError
 
 _HUB_ID, _HUB_FILE = "stanfordnlp/glove", "glove.6B.zip"
 
+Vectors = dict[str, NDArray[np.float32]]
+
 
 def locate_glove(path: str | None) -> Path:
     """Find the vectors: `path`, else `$QA_ZOO_DATA/glove`, else the hub's copy."""
@@ -28,8 +30,11 @@ def locate_glove(path: str | None) -> Path:
         ) from error
 
 
-def read_vectors(path: Path, dimensions: int, words: Sequence[str]) -> dict[str, NDArray[np.float32]]:
-    """Read the vectors of `words`, in any letter case. `dimensions` chooses where `path` holds several files."""
+def read_vectors(path: Path, dimensions: int, words: Sequence[str] = (), first: int = 0) -> Vectors:
+    """Read the vectors of `words`, in any letter case, or else those of the file's `first` words.
+
+    `dimensions` chooses where `path` holds several files.
+    """
     pattern = rf"\.{dimensions}d\b.*\.txt$"
     if path.is_dir():
         found = list(files.Listing(path, r"\.(txt|vec|zip)$"))
@@ -38,19 +43,21 @@ def read_vectors(path: Path, dimensions: int, words: Sequence[str]) -> dict[str,
             raise InputError(f"{path} holds {len(found)} files of vectors. Set embedding.path to the one to use.")
         path = found[0]
     for member in files.members(path, pattern):
-        return _parse(member, set(words))
+        return _parse(member, set(words), first)
     raise InputError(f"{path} holds no file like glove.6B.{dimensions}d.txt. Set embedding.dimensions to one it has.")
 
 
-def _parse(member: files.Member, wanted: set[str]) -> dict[str, NDArray[np.float32]]:
-    vectors: dict[str, NDArray[np.float32]] = {}
+def _parse(member: files.Member, wanted: set[str], first: int) -> Vectors:
+    vectors: Vectors = {}
     width = 0
     for number, line in member.lines():
         if not width and re.fullmatch(r"\d+ \d+ *", line):  # word2vec's header
             continue
         width = width or len(line.split()) - 1
         word = line.split(maxsplit=1)[0]
-        if not vectors or word in wanted or (word.lower() in wanted and word.lower() not in vectors):
+        if first and len(vectors) == first:
+            break
+        if not vectors or ((first or word.lower() in wanted) and (word == word.lower() or word.lower() not in vectors)):
             word, *numbers = line.rsplit(maxsplit=width)  # Some of GloVe's words hold spaces.
             try:
                 vector = np.array(numbers, np.float32)
@@ -59,6 +66,6 @@ def _parse(member: files.Member, wanted: set[str]) -> dict[str, NDArray[np.float
             except ValueError as error:
                 raise InputError(f"{member.label}, line {number}: expected a word and then its vector.") from error
             vectors[word.lower()] = vector
-    if wanted.isdisjoint(vectors):
+    if not (kept := {word: vector for word, vector in vectors.items() if first or word in wanted}):
         raise InputError(f"{member.label} has a vector for none of the training words.")
-    return {word: vector for word, vector in vectors.items() if word in wanted}
+    return kept

@@ -21,10 +21,11 @@ class Vocabulary:
 
     Attributes:
         words: The word of each id.
+        fixed: The words that have pretrained vectors which training leaves alone, whether or not they have an id.
     """
 
-    def __init__(self, words: Sequence[str] = _RESERVED) -> None:
-        self.words = list(words)
+    def __init__(self, words: Sequence[str] = _RESERVED, fixed: Sequence[str] = ()) -> None:
+        self.words, self.fixed = list(words), list(fixed)
         self._ids = {word: id for id, word in enumerate(self.words)}
 
     def __len__(self) -> int:
@@ -32,7 +33,7 @@ class Vocabulary:
 
     def extended(self, ranked: Sequence[str], size: int) -> Self:
         """Add whichever of the first `size` words are new. Existing words keep their ids."""
-        return type(self)([*self.words, *(word for word in ranked[:size] if word not in self._ids)])
+        return type(self)([*self.words, *(word for word in ranked[:size] if word not in self._ids)], self.fixed)
 
     def ids(self, words: Sequence[str]) -> NDArray[np.int64]:
         """Look words up, giving -1 for the unseen."""

@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import xxhash
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from qa_zoo.data.indexing import Ids
+from qa_zoo.data.indexing import Ids, looked_up
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import Convolution
 
-_ALPHABET = 512
+_ALPHABET, _SUFFIXES = 512, 4096
 
 
 class Spellings(NamedTuple):
@@ -71,3 +72,19 @@ class CharacterCNN(nn.Module):
         real = spelt.characters > 0
         filtered = masked(self.convolution(self.characters(spelt.characters), real), real[..., None])
         return embedding(spelt.words, filtered.amax(1) * real[:, :1])
+
+
+class Suffixes(nn.Embedding):
+    """A vector for each word from its last two letters, which tell a name from a plural or a verb's form."""
+
+    width = 16
+
+    def __init__(self) -> None:
+        super().__init__(_SUFFIXES, self.width)
+        nn.init.normal_(self.weight, std=0.1)
+
+    @staticmethod
+    def view(lexicon: Sequence[str]) -> Callable[[Ids], Int[Tensor, "B T"]]:
+        """Hash the suffixes, so that any script will do."""
+        hashes = [xxhash.xxh32_intdigest(word[-2:].encode(errors="replace")) % _SUFFIXES for word in lexicon]
+        return partial(looked_up, np.array(hashes))

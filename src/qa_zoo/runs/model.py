@@ -58,7 +58,7 @@ def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     A reader whose sizes depend on its task's options names a `task` argument, directly after any embedder.
     """
     cls, task = reader_class(config), build_task(config)
-    table = options.without(config["embedding"], "name", "vocabulary_size", "path", "dimensions")
+    table = options.without(config["embedding"], "name", "vocabulary_size", "path", "dimensions", "fixed_words")
     parts: list[Any] = [options.call(Embedder, "embedding", table, vocabulary)] if getattr(cls, "embeds", False) else []
     parts += [task] * ("task" in inspect.signature(cls).parameters)
     reader = options.call(cls, "model", options.without(config["model"], "_target_", "name"), *parts)
@@ -75,7 +75,8 @@ def save_outline(folder: Path, reader: Reader[Any], description: options.Node, s
         description: The groups that `build_reader` needs, and anything else worth knowing.
         seen: What it is trained on.
     """
-    write_whole(folder / VOCABULARY, json.dumps({"words": reader.indexing.vocabulary.words}))
+    vocabulary = reader.indexing.vocabulary
+    write_whole(folder / VOCABULARY, json.dumps({"words": vocabulary.words, "fixed": vocabulary.fixed}))
     write_whole(folder / SEEN, safetensors.numpy.save({"hashes": seen.hashes}))
     if not (folder / DESCRIPTION).exists():  # Once there, these are in use.
         reader.task.save_graph(folder / GRAPH)
@@ -110,7 +111,8 @@ def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[An
                 raise InputError(f"{key} cannot be changed in a saved {description['model']['name']}. {others}.")
             group, name = key.split(".")
             description[group][name] = value
-        return build_reader(description, Vocabulary(read_mapping(folder / VOCABULARY, schemas.Words)["words"]))
+        stored = read_mapping(folder / VOCABULARY, schemas.Words)
+        return build_reader(description, Vocabulary(stored["words"], stored.get("fixed", ())))
 
 
 def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any]:

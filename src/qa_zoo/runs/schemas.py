@@ -62,6 +62,7 @@ class Words(_Schema):
     """`vocabulary.json`."""
 
     words: list[str]
+    fixed: list[str] = Field(default_factory=list)
 
 
 class RunConfig(Description):

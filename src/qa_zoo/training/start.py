@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import torch
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from qa_zoo import options
 from qa_zoo.config.groups import Config
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
-from qa_zoo.data.vectors import locate_glove, read_vectors
+from qa_zoo.data.vectors import Vectors, locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
-from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.embedding import Embedder, FixedVectors
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
@@ -56,16 +56,24 @@ def fresh_start(config: Config, *train: Table) -> Start:
         known = earlier.indexing.vocabulary
     vocabulary = options.call(_vocabulary, "embedding", {"vocabulary_size": embedding["vocabulary_size"]}, known, train)
 
-    vectors = {}
+    starting: Vectors = {}
+    fixed: Vectors = {}
     if "dimensions" in embedding and getattr(reader_class(config), "embeds", False):
-        vectors = read_vectors(locate_glove(embedding["path"]), embedding["dimensions"], vocabulary.words)
-        width = len(next(iter(vectors.values())))
-        description["embedding"] = embedding | {"width": max(width, embedding["width"])}
+        source = {key: embedding[key] for key in ("path", "dimensions", "fixed_words") if key in embedding}
+        if "fixed_words" not in source:
+            starting = options.call(_vectors, "embedding", source, vocabulary.words)
+            description["embedding"] = embedding | {"width": max(_width(starting), embedding["width"])}
+        elif not known.fixed:
+            fixed = options.call(_vectors, "embedding", source, [])
+            description["embedding"] = embedding | {"fixed": _width(fixed)}
+            vocabulary = Vocabulary(vocabulary.words, list(fixed))
     torch.manual_seed(config["seed"])
     reader = cast(TrainableReader[Any], build_reader(description, vocabulary))
     for module in reader.modules():
-        if vectors and isinstance(module, Embedder):
-            module.load_vectors(vectors)
+        if starting and isinstance(module, Embedder):
+            module.load_vectors(starting)
+        if fixed and isinstance(module, FixedVectors):
+            module.load(fixed)
     if earlier is not None:
         _inherit(reader, earlier, config["init_from"])
     return Start(reader, description, seen | warm_start(reader, config))
@@ -84,6 +92,14 @@ def _vocabulary(known: Vocabulary, train: tuple[Table, ...], vocabulary_size: No
     """Take each table's commonest word, then each one's second commonest, and so on."""
     in_turn = chain.from_iterable(zip_longest(*(table.ranked_words() for table in train)))
     return known.extended([word for word in dict.fromkeys(in_turn) if word is not None], vocabulary_size)
+
+
+def _vectors(words: list[str], path: str | None, dimensions: PositiveInt, fixed_words: PositiveInt = 0) -> Vectors:
+    return read_vectors(locate_glove(path), dimensions, words, fixed_words)
+
+
+def _width(vectors: Vectors) -> int:
+    return len(next(iter(vectors.values())))
 
 
 @torch.no_grad()

@@ -60,4 +60,5 @@ def warm_start(reader: Reader[Any], config: Config) -> Seen:
 
 def _sizes(network: PointerGenerator) -> list[object]:
     embedder = network.embedder
-    return [network.decoder.output.in_features, len(network.encoders), embedder.width, list(embedder.parts)]
+    parts = [list(embedder.parts), embedder.indexing.vocabulary.fixed]
+    return [network.decoder.output.in_features, len(network.encoders), embedder.width, *parts]

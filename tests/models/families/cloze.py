@@ -6,6 +6,7 @@ VARIANTS = [
     "model=attention_sum model.features=false",
     "model=gated_attention model.gate=sum model.question_match=true model.features=false",
     "model=gated_attention model.gate=concatenation model.hops=2 embedding.characters=true",
+    "model=attention_sum embedding.characters=suffix",
     "model=gated_attention model.hops=1",
     "model=gated_attention embedding=transformer",
     "model=stanford model.output=table",
