@@ -10,14 +10,21 @@ def masked(scores: Float[Tensor, "*shape"], mask: Bool[Tensor, "*#shape"]) -> Fl
     return torch.where(mask, scores, torch.finfo(scores.dtype).min / 2)
 
 
+def attention(
+    queries: Float[Tensor, "B T H"], keys: Float[Tensor, "B Q H"], mask: Bool[Tensor, "B Q"]
+) -> Float[Tensor, "B T Q"]:
+    """Take the softmax of each query's dot products with the keys."""
+    return masked(queries @ keys.mT, mask[:, None]).softmax(2)
+
+
 def attend(
     queries: Float[Tensor, "B T H"],
     keys: Float[Tensor, "B Q H"],
     mask: Bool[Tensor, "B Q"],
     values: Float[Tensor, "B Q D"] | None = None,
 ) -> Float[Tensor, "B T D"]:
-    """Average the values, by default the keys, for each query, weighted by the softmax of its dot products."""
-    return masked(queries @ keys.mT, mask[:, None]).softmax(2) @ (keys if values is None else values)
+    """Average the values, by default the keys, for each query, weighted by its `attention`."""
+    return attention(queries, keys, mask) @ (keys if values is None else values)
 
 
 def match(states: Float[Tensor, "B T H"], query: Float[Tensor, "B H"]) -> Float[Tensor, "B T"]:

@@ -5,8 +5,9 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from qa_zoo.layers.attention import masked
+from qa_zoo.layers.attention import attend, masked
 from qa_zoo.layers.backend import Tunable
+from qa_zoo.layers.segments import pick
 
 _SHORT = 128  # Against no more tokens than this, the scores are smaller than the states and are simply kept.
 _SCORES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 27}
@@ -42,7 +43,7 @@ def attend_by(
     """Give a_i = Σ_j softmax_j(S_ij) y_j."""
     queries = similarity.queries(x)
     if not similarity.fused(y):
-        return masked(queries @ y.mT, y_mask[:, None]).softmax(2) @ y
+        return attend(queries, y, y_mask)
     bias = masked(y.new_zeros(y_mask.shape), y_mask)[:, None, None]
     return scaled_dot_product_attention(queries[:, None], y[:, None], y[:, None], bias, scale=1.0).squeeze(1)
 
@@ -58,7 +59,7 @@ def bi_attend(
     queries = similarity.queries(x)
     if similarity.fused(y):
         attended = attend_by(similarity, x, y, y_mask)
-        nearest = y.gather(1, _nearest(queries, y, y_mask)[..., None].expand_as(x))
+        nearest = pick(y, _nearest(queries, y, y_mask))
         peaks = (queries * nearest).sum(2, dtype=torch.float32)
     else:
         scores = masked(queries @ y.mT, y_mask[:, None])

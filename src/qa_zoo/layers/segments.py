@@ -40,9 +40,8 @@ class Segments(NamedTuple):
 
     def sum(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Add up each segment's values."""
-        return self._room(values.float()).scatter_add(1, self.owners[..., None].expand_as(values), values.float())[
-            :, :-1
-        ]
+        index, values = self.owners[..., None].expand_as(values), values.float()
+        return self._room(values).scatter_add(1, index, values)[:, :-1]
 
     def mean(self, values: Float[Tensor, "B T D"]) -> Float[Tensor, "B S D"]:
         """Average each segment's values."""
@@ -69,8 +68,9 @@ class Segments(NamedTuple):
 
 
 def pick(values: Float[Tensor, "B T D"], positions: Int[Tensor, "B N"]) -> Float[Tensor, "B N D"]:
-    """Take some vectors of each sequence."""
-    return values.gather(1, positions[..., None].expand(-1, -1, values.shape[2]))
+    """Take some vectors of each sequence, as whole rows: `gather` would look up each of their elements."""
+    rows = positions + values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
+    return values.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
 class Convolution(nn.Module):

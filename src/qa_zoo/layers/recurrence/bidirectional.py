@@ -11,6 +11,7 @@ from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.recurrence.cell import GRU, LSTM, Cell
 from qa_zoo.layers.recurrence.scan import Kernels, scan
 from qa_zoo.layers.recurrence.stock import packed
+from qa_zoo.layers.segments import pick
 
 
 class Encoded(NamedTuple):
@@ -26,14 +27,13 @@ class Encoded(NamedTuple):
 
     def at(self, positions: Int[Tensor, " B"]) -> Float[Tensor, "B 2H"]:
         """Pick one token's states from each sequence."""
-        index = positions.long()[:, None, None].expand(-1, 1, self.states.shape[2])
-        return self.states.gather(1, index).squeeze(1)
+        return pick(self.states, positions[:, None]).squeeze(1)
 
     def final_states(self) -> Float[Tensor, "B 2H"]:
         """Join the forward state at the last token and the backward state at the first."""
-        hidden = self.states.shape[2] // 2
-        last = self.at((self.lengths - 1).clamp(min=0))
-        return torch.cat([last[:, :hidden], self.states[:, 0, hidden:]], 1)
+        last = (self.lengths - 1).clamp(min=0)
+        by_direction = self.states.unflatten(2, (2, -1)).flatten(1, 2)  # Token t's are at 2t and 2t + 1.
+        return pick(by_direction, torch.stack([2 * last, torch.ones_like(last)], 1)).flatten(1)
 
 
 class Recurrence(Tunable, ABC):

@@ -103,7 +103,8 @@ class _Scan(torch.autograd.Function):
             d_recurrent, d_bias = d.projected.transpose(0, 1), d_input_bias
         else:
             d_recurrent, d_bias = d.recurrent, d.recurrent.sum(1) if d.recurrent_bias is None else d.recurrent_bias
-        d_weight = ctx.kernels.weight_gradient(d_recurrent, previous)
+        is_one_step = d_states.shape[1] == 1  # Then every previous state is zero.
+        d_weight = torch.zeros_like(weight) if is_one_step else ctx.kernels.weight_gradient(d_recurrent, previous)
         return d.projected, d_input_bias, d_weight, d_bias, None, None, None
 
 

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from qa_zoo.layers.attention import attend, masked, match
+from qa_zoo.layers.attention import attend, attention, masked, match
 from qa_zoo.layers.discourse import DiscourseFeatures, Mentions
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
@@ -110,7 +110,7 @@ class GatedAttentionReader(ClozeReader):
         blank = batch.blank[:, None, None].expand(-1, batch.mentions.shape[1], 1)
         shown = {}
         for hop, (passage, question) in enumerate(zip(passages[:-1], questions, strict=False), 1):
-            attention = masked(passage.states @ question.states.mT, batch.question.mask[:, None]).softmax(2)
-            shown[f"Hop {hop}: each token's attention to the blank"] = attention.gather(2, blank).squeeze(2)
+            weights = attention(passage.states, question.states, batch.question.mask)
+            shown[f"Hop {hop}: each token's attention to the blank"] = weights.gather(2, blank).squeeze(2)
         last = self._pointed(batch, passages[-1], questions[-1]).softmax(1)
         return shown | {f"Hop {len(passages)}: attention on the answer": last}

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from qa_zoo.layers.attention import masked
+from qa_zoo.layers.attention import attention
 from qa_zoo.layers.bi_attention import Similarity
 from qa_zoo.layers.decoding import Phrases
 from qa_zoo.layers.embedding import Embedder
@@ -41,11 +41,11 @@ class Noic(nn.Module):
         self, c: Float[Tensor, "B T 8H"], paths: Float[Tensor, "B P D"], real: Bool[Tensor, "B P"]
     ) -> Consulted:
         k = self.keys(paths).relu()
-        attention = masked(self.similarity.queries(c) @ k.mT, real[:, None]).softmax(2)
-        m = (attention @ self.values(k)).relu()  # W' commutes with the sum, and there are fewer paths than tokens.
+        weights = attention(self.similarity.queries(c), k, real)
+        m = (weights @ self.values(k)).relu()  # W' commutes with the sum, and there are fewer paths than tokens.
         z = (self.keep_own(c) + self.keep_found(m)).sigmoid()
         openness = (1 - z) * real[:, :1, None]
-        return Consulted(torch.lerp(c.to(m.dtype), m, openness), openness, attention)
+        return Consulted(torch.lerp(c.to(m.dtype), m, openness), openness, weights)
 
 
 class Commonsense(Mhpgm):
@@ -73,9 +73,9 @@ class Commonsense(Mhpgm):
     def explain(self, batch: GenerationBatch) -> Explained:
         """Add mean(1 - z) for each token, scaled within each hop as in the paper, and the paths' mean attention."""
         explained, real, gates, drawn = super().explain(batch), batch.source.mask, {}, []
-        for hop, (_, openness, attention) in enumerate(self.consultations(batch), 1):
+        for hop, (_, openness, weights) in enumerate(self.consultations(batch), 1):
             mean = openness.mean(2)
             above = (mean - mean.where(real, 1).amin(1, keepdim=True)) * real
             gates[f"NOIC gate 1 - z, hop {hop}"] = above / above.amax(1, keepdim=True).clamp(min=1e-9)
-            drawn.append((attention * real[..., None]).sum(1) / batch.source.lengths.clamp(min=1)[:, None])
+            drawn.append((weights * real[..., None]).sum(1) / batch.source.lengths.clamp(min=1)[:, None])
         return explained._replace(shadings=explained.shadings | gates, paths=torch.stack(drawn).mean(0))

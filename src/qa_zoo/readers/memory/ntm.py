@@ -8,7 +8,6 @@ Details that the paper leaves open follow Collier and Beel 2018, except that a s
 
 from typing import Annotated
 
-import torch
 from jaxtyping import Float, Int
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
@@ -16,6 +15,7 @@ from torch import Tensor, nn
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.memory import Machine, Mixing
 from qa_zoo.layers.memory.heads import CLIP
+from qa_zoo.layers.segments import pick
 from qa_zoo.readers.memory.base import MemoryReader
 from qa_zoo.tasks.sequence import BitBatch, SequenceBatch, SequenceTask
 
@@ -70,7 +70,7 @@ class NeuralTuringMachine(MemoryReader):
         inputs, lengths = self._steps(batch)
         states = self.machine(inputs, lengths)
         if not isinstance(batch, BitBatch):
-            states = torch.take_along_dim(states, lengths.long()[:, None, None] - 1, 1).squeeze(1)
+            states = pick(states, (lengths[:, None] - 1).clamp(min=0)).squeeze(1)
         return self.output(states).clamp(-CLIP, CLIP)
 
     def explain(self, batch: SequenceBatch) -> dict[str, Float[Tensor, "B T N"]]:

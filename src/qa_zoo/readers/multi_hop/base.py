@@ -151,11 +151,9 @@ class MultiHopReader(FactReader):
         passage = batch.span.passage
         g2 = self.end_encoder(passage, m, g1)
         chunks = band(self.start(g1).squeeze(2), self.end(g2).squeeze(2), self.task.max_length)
-        kinds = self.kind(
-            masked(self.type_encoder(passage, m, g2), passage.mask[..., None]).max(1).values.clamp(min=-1)
-        )
+        g3 = masked(self.type_encoder(passage, m, g2), passage.mask[..., None])
+        kinds = self.kind(g3.max(1).values.clamp(min=-1))
         allowed = torch.arange(kinds.shape[1], device=kinds.device) >= (not self.task.abstains)
         kinds = masked(kinds.float(), allowed).log_softmax(1)
-        return torch.cat(
-            [kinds[:, :-1], kinds[:, -1:] + masked(chunks, batch.span.candidates).flatten(1).log_softmax(1)], 1
-        )
+        spans = masked(chunks, batch.span.candidates).flatten(1).log_softmax(1)
+        return torch.cat([kinds[:, :-1], kinds[:, -1:] + spans], 1)

@@ -61,9 +61,8 @@ class AttentivePoolingCNN(TrainableReader[RankingBatch]):
     def loss(self, batch: RankingBatch) -> Float[Tensor, ""]:
         scores, right = self(batch)[0], batch.relevant
         hardest = masked(scores, (batch.sizes > 0) & ~right).amax(1, keepdim=True)
-        return (
-            torch.where(right, (self.margin - scores + hardest).relu(), 0).sum(1) / right.sum(1).clamp(min=1)
-        ).mean()
+        hinges = torch.where(right, (self.margin - scores + hardest).relu(), 0)
+        return (hinges.sum(1) / right.sum(1).clamp(min=1)).mean()
 
     def infer(self, batch: RankingBatch) -> Float[Tensor, "B P"]:
         return self(batch)[0]

@@ -6,7 +6,7 @@ Only the two losses and the three poolings are published, so the rest is our rec
 from typing import Literal
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
@@ -59,15 +59,9 @@ class JointReaderRanker(TrainableReader[JointBatch]):
     def forward(self, batch: JointBatch) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B P"]]:
         """Give each token's log-probability, and each passage's score."""
         passage, question = batch.span.passage, batch.span.question
-        passages = Segments.of(batch.sizes, steps := passage.words.shape[1])
+        passages = Segments.of(batch.sizes, passage.words.shape[1])
         words = self.features(self.dropout(self.embedder(passage)), batch.span.marks, passage, question)
-        apart = pick(words, batch.places.flatten(1)).view(-1, batch.places.shape[2], words.shape[2])
-        states = self.passage_encoder(apart, batch.sizes.flatten()).states.reshape(
-            len(words), -1, self.passage_encoder.width
-        )
-        own = passages.owners.clamp(max=batch.sizes.shape[1] - 1)
-        within = torch.arange(steps, device=own.device) - passages.ends()[0].gather(1, own)
-        d = pick(states, (own * batch.places.shape[2] + within) * passage.mask)
+        d = self._encode_apart(words, passages, batch.places)
         q = self.question_encoder(self.dropout(self.embedder(question)), question.lengths)
 
         z = match(d, q.final_states())
@@ -76,6 +70,17 @@ class JointReaderRanker(TrainableReader[JointBatch]):
         else:
             scores = (passages.max if self.pooling == "max" else passages.mean)(z[..., None]).squeeze(2).float()
         return masked(z, passage.mask).log_softmax(1), scores
+
+    def _encode_apart(
+        self, words: Float[Tensor, "B T D"], passages: Segments, places: Int[Tensor, "B P longest"]
+    ) -> Float[Tensor, "B T 2H"]:
+        """Give each passage a sequence of its own, and put the states back end to end."""
+        _, count, longest = places.shape
+        apart = pick(words, places.flatten(1)).view(-1, longest, words.shape[2])
+        states = self.passage_encoder(apart, passages.sizes.flatten()).states.unflatten(0, (-1, count)).flatten(1, 2)
+        own = passages.owners.clamp(max=count - 1)
+        within = torch.arange(words.shape[1], device=own.device) - passages.ends()[0].gather(1, own)
+        return pick(states, (own * longest + within) * (passages.owners < count))
 
     def loss(self, batch: JointBatch) -> Float[Tensor, ""]:
         log_attention, scores = self(batch)

@@ -66,9 +66,8 @@ def weight_gradient(d_recurrent: Float[Tensor, "2 N GH"], previous: Float[Tensor
     def product(d_outputs: Tensor, inputs: Tensor) -> Tensor:
         if not _convolve(inputs, d_outputs.shape[1]):
             return d_outputs.T @ inputs
-        return conv2d_weight(_images(inputs), (d_outputs.shape[1], inputs.shape[1], 1, 1), _images(d_outputs)).flatten(
-            1
-        )
+        shape = (d_outputs.shape[1], inputs.shape[1], 1, 1)
+        return conv2d_weight(_images(inputs), shape, _images(d_outputs)).flatten(1)
 
     return torch.stack(list(map(product, d_recurrent, previous)))
 

@@ -37,9 +37,10 @@ def _forward_tile(
     tile, hidden, saving, has_cells = tiles[which], previous.shape[2], previous.size > 0, cells.size > 0
     state, cell_state = np.zeros((ROWS, hidden), np.float32), np.zeros((ROWS, hidden), np.float32)
     operand = np.zeros((ROWS, hidden), weight.dtype)
-    product = np.empty((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
+    product = np.zeros((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
     for step in range(tile[0, 2]):
-        multiply(operand, weight[d], product)
+        if step:  # The first operand is zero.
+            multiply(operand, weight[d], product)
         for i in range(ROWS):
             sequence, start, length = tile[i, 0], tile[i, 1], tile[i, 2]
             if step >= length:
@@ -76,10 +77,11 @@ def _backward_tile(
     tile, hidden, has_cells, additive = tiles[which], previous.shape[2], d_cells.size > 0, d_recurrent.size == 0
     d_bypass, d_cell_state = np.zeros((ROWS, hidden), np.float32), np.zeros((ROWS, hidden), np.float32)
     operand = np.zeros((ROWS, len(gates) * hidden), weight.dtype)
-    product = np.empty((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
+    product = np.zeros((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
     sums = d_biases[which, d]
     for step in range(tile[0, 2]):
-        multiply(operand, weight[d], product)
+        if step:  # The first operand is zero.
+            multiply(operand, weight[d], product)
         for i in range(ROWS):
             sequence, start, length = tile[i, 0], tile[i, 1], tile[i, 2]
             if step >= length:
