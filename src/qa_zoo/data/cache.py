@@ -35,7 +35,7 @@ def prepare(source: Source, split: str, task: Featurizer[Any]) -> Table:
 
 def _code(*makers: object) -> str:
     """Hash the code that shapes a table, so that editing a source, a task or this package never serves a stale one."""
-    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    paths = [path for part in ("data", "tasks") for path in sorted((Path(__file__).parents[1] / part).rglob("*.py"))]
     for definition in (cls for maker in makers for cls in type(maker).__mro__):
         with suppress(TypeError, OSError):  # Built-in classes and a notebook's have no file.
             paths.append(Path(inspect.getfile(definition)))
