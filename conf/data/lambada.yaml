@@ -5,7 +5,7 @@ data:
   name: lambada
   hub: cimec/lambada
   revision: null
-  rule: rare_ends  # how training questions are cut from the novels; or clause_ends, chu
+  rule: rare_words  # how training questions are cut from the novels; or clause_ends, chu
   subset: null  # control: test on the control set
 
 embedding:
@@ -13,3 +13,6 @@ embedding:
 
 optimizer:
   lr: 0.002
+
+trainer:
+  max_epochs: 3

@@ -15,10 +15,11 @@ _NOT_IN_THE_STORY = {6, 7, 8, 9, 10, 15, 17, 18, 19, 20}
 
 RECIPES = {
     "lambada": {
-        "three-minutes": f"{_HEADLINE} embedding=glove trainer.max_time=00:00:03:00 score_test=false",
-        "glove": f"{_HEADLINE} embedding=glove",
-        "plain": f"{_AS_PUBLISHED} {_EVERY_END} embedding=glove",
-        "plain-learned": f"{_AS_PUBLISHED} {_EVERY_END}",
+        "three-minutes": f"{_HEADLINE} embedding=fixed_glove trainer.max_time=00:00:03:00 score_test=false",
+        "fixed-glove": f"{_HEADLINE} embedding=fixed_glove",
+        "learned": _HEADLINE,
+        "plain": f"{_AS_PUBLISHED} {_EVERY_END} trainer.max_epochs=5 embedding=glove",
+        "plain-learned": f"{_AS_PUBLISHED} {_EVERY_END} trainer.max_epochs=5",
     },
     "lambada_readers": {
         **{rule: f"model=heuristic data=lambada model.rule={rule}" for rule in _RULES},

@@ -12,7 +12,7 @@ from qa_zoo.data.sources.lambada import Lambada, LambadaOpenAI
 from qa_zoo.data.tokens import Document
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.tasks.cloze import ClozeTask
-from tests.helpers import example, read, write, write_rows
+from tests.helpers import read, write, write_rows
 
 FILLER = "the rain fell on the roof of the old mill all night long ."
 DEV = "nora hid the lamp . `` where is it ? '' asked sam . she smiled and pointed at the dusty lamp"
@@ -53,11 +53,23 @@ def test_clause_ends_asks_for_each_repeated_word_before_punctuation():
     assert first.answers[0].text == "Tamsin"
 
 
-def test_thinning_keeps_every_rare_answer_and_a_common_one_by_its_rank():
-    counts = Counter({f"w{rank}": 5000 - rank for rank in range(2000)})  # Its commonest twentieth is thinned.
-    asked = [example("x", answer=f"W{rank}", id=f"{rank}-{n}") for rank in (0, 25, 100) for n in range(2000)]
-    kept = Counter(one.answers[0].text for one in cutting.thinned(asked, counts))
-    assert kept == {"W25": pytest.approx(2000 * 0.25**1.5, rel=0.15), "W100": 2000}
+def test_a_word_is_asked_for_by_its_rank():
+    rarity = cutting.rarities(Counter({f"w{rank}": 60_000 - rank for rank in range(50_000)}))
+    assert [rarity.get(f"w{rank}") for rank in (149, 625, 2500)] == [0, 0.25**1.5, None]
+
+
+def test_rare_words_are_drawn_by_their_place_and_never_where_their_sentence_gives_them_away():
+    long = "so " * 45
+    opening = f"ivo slept . {long} ada , bo , cy and di met ."
+    document = Document(f"{opening} then ada , so so so so bo so cy , so cy , so di , so ivo .")
+    drawn = [e for n in range(1000) for e in cutting.cut_rare(document, str(n), {"so": 0, "di": 0.1})]
+    assert {e.context for e in drawn} == {opening.removeprefix("ivo slept . ")}
+    assert Counter(e.question[-9:] for e in drawn) == {
+        "then ___": pytest.approx(500, rel=0.15),
+        " so ___ …": pytest.approx(300, rel=0.15),
+        "bo so ___": 1000,
+        " , so ___": pytest.approx(100, rel=0.25),
+    }
 
 
 def test_chus_rule_asks_only_for_last_words_but_also_for_common_ones():

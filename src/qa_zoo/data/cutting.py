@@ -1,7 +1,7 @@
 """Cloze questions out of running text."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
@@ -18,6 +18,7 @@ Rule = Literal["clause_ends", "chu"]
 _COMMON_WORDS, _RARE_FROM = 150, 2500
 _CONTEXT_SENTENCES, _CONTEXT_TOKENS, _LONGEST = 4, 50, 144
 _FIRST_TARGET = 6
+_EARLY_SHARE, _MID_CLAUSE_SHARE, _GOES_ON = 0.5, 0.3, " …"
 _CHU_SENTENCES, _CHU_TOKENS = 5, 10
 _ENDING = 16
 
@@ -46,21 +47,21 @@ def with_question(example: Example, label: str) -> Example:
     return example
 
 
+def _ranked(counts: Counter[str], most: int) -> list[str]:
+    """List the `most` commonest words, but no more than one in twenty of a small text's."""
+    return sorted(counts, key=lambda word: (-counts[word], word))[: min(most, len(counts) // 20)]
+
+
 def commonest(counts: Counter[str]) -> set[str]:
-    """Pick the words that are too common to ask for: 150, but no more than one in twenty of a small text's."""
-    return set(sorted(counts, key=lambda word: (-counts[word], word))[: min(_COMMON_WORDS, len(counts) // 20)])
+    """Pick the words that are too common to ask for."""
+    return set(_ranked(counts, _COMMON_WORDS))
 
 
-def thinned(examples: Iterable[Example], counts: Counter[str]) -> Iterator[Example]:
-    """Keep a question the less often the commoner its answer is, as a hash of its id decides.
-
-    LAMBADA keeps only the passages whose last word a language model cannot guess, so its answers are rare words.
-    """
-    ranked = sorted(counts, key=lambda word: (-counts[word], word))[: min(_RARE_FROM, len(counts) // 20)]
+def rarities(counts: Counter[str]) -> dict[str, float]:
+    """Say how often to ask for each word that is not rare: the less often the commoner it is."""
+    ranked = _ranked(counts, _RARE_FROM)
     shares = {word: (rank / len(ranked)) ** 1.5 for rank, word in enumerate(ranked)}
-    for example in examples:
-        if xxhash.xxh32_intdigest(example.id.encode()) < 2**32 * shares.get(words(example.answers[0].text)[0], 1):
-            yield example
+    return shares | dict.fromkeys(commonest(counts), 0.0)
 
 
 class Endings:
@@ -90,7 +91,7 @@ def cut(document: Document, name: str, rule: Rule, common: Collection[str]) -> I
             not `common`. `chu` (Chu et al. 2017) picks the last word of each sentence of over ten tokens.
         common: The corpus's commonest words.
     """
-    text, tokens, spans = document.text, document.words, document.spans
+    tokens = document.words
     starts, punctuation = np.array(sentence_starts(tokens)), document.where(is_punctuation)
 
     targets = np.flatnonzero(~punctuation[:-1] & punctuation[1:])
@@ -108,10 +109,39 @@ def cut(document: Document, name: str, rule: Rule, common: Collection[str]) -> I
 
     for left, middle, target in zip(context.tolist(), begin[picked].tolist(), targets[picked].tolist(), strict=True):
         if tokens[target] not in common and tokens[target] in tokens[left:middle]:
-            start, end = spans[target]
-            yield Example(
-                id=f"{name}-{target}",
-                question=text[spans[max(middle, target - _LONGEST), 0] : start] + BLANK,
-                passages=(Passage(text[spans[left, 0] : spans[middle - 1, 1]]),),
-                answers=(Answer(text[start:end]),),
-            )
+            yield _question(document, name, left, middle, target)
+
+
+def cut_rare(document: Document, name: str, rarity: Mapping[str, float]) -> Iterator[Example]:
+    """Make questions like LAMBADA's own, which keeps only the passages that a language model cannot finish.
+
+    Its answers are rare words that their own sentence does not give away. Words at other places than a long clause's
+    end are drawn less often, as a hash of `name` decides, and a question says if its clause goes on.
+    """
+    tokens, punctuation = document.words, document.where(is_punctuation)
+    starts, targets = np.array(sentence_starts(tokens)), np.flatnonzero(~punctuation[:-1])
+    begin = starts[starts.searchsorted(targets, "right") - 1]
+    first = starts.searchsorted(begin - _CONTEXT_TOKENS, "right") - 1
+
+    ends_clause, is_late = punctuation[targets + 1], targets - begin >= _FIRST_TARGET
+    shares = np.select([ends_clause & is_late, ends_clause, is_late], [1, _EARLY_SHARE, _MID_CLAUSE_SHARE])
+    shares *= document.each(lambda word: rarity.get(word, 1))[targets]
+    chance = np.random.default_rng(xxhash.xxh32_intdigest(name.encode()))
+    picked = (chance.random(len(targets)) < shares) & (first >= 0)
+    context = np.maximum(starts[first[picked]], begin[picked] - _LONGEST)
+
+    for left, middle, target in zip(context.tolist(), begin[picked].tolist(), targets[picked].tolist(), strict=True):
+        if tokens[target] in tokens[left:middle] and tokens[target] not in tokens[middle:target]:
+            yield _question(document, name, left, middle, target, "" if punctuation[target + 1] else _GOES_ON)
+
+
+def _question(document: Document, name: str, left: int, middle: int, target: int, after: str = "") -> Example:
+    """Ask for the token at `target`, whose sentence begins at `middle` and whose context at `left`."""
+    text, spans = document.text, document.spans
+    start, end = spans[target]
+    return Example(
+        id=f"{name}-{target}",
+        question=text[spans[max(middle, target - _LONGEST), 0] : start] + BLANK + after,
+        passages=(Passage(text[spans[left, 0] : spans[middle - 1, 1]]),),
+        answers=(Answer(text[start:end]),),
+    )

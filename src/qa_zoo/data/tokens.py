@@ -143,9 +143,13 @@ class Document:
         self.words: list[str] = np.array(self._distinct, object)[self._kinds].tolist()
         self.spans = spans(text, np.fromiter(map(len, pieces(once)), np.int64)[self._kinds])
 
+    def each(self, function: Callable[[str], float]) -> NDArray[np.float64]:
+        """Apply a function to each token's word."""
+        return np.fromiter(map(function, self._distinct), float)[self._kinds]
+
     def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
         """Test each token's word."""
-        return np.fromiter(map(holds, self._distinct), bool)[self._kinds]
+        return self.each(holds).astype(bool)
 
 
 def plain(word: str) -> str:

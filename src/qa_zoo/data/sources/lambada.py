@@ -46,11 +46,11 @@ class Lambada(PublishedSource):
     """The original, tokenised and lower-cased LAMBADA.
 
     Attributes:
-        rule: How training questions are cut; see `cutting.cut`. `rare_ends` is `clause_ends`, `thinned`.
+        rule: How training questions are cut; see `cutting.cut`, or `cutting.cut_rare` for `rare_words`.
         subset: `control` makes the test split the control set: passages drawn at random, not chosen to be hard.
     """
 
-    rule: Literal[cutting.Rule, "rare_ends"] = "clause_ends"
+    rule: Literal[cutting.Rule, "rare_words"] = "clause_ends"
     subset: Literal["control"] | None = None
 
     folder = "lambada"
@@ -107,10 +107,14 @@ class Lambada(PublishedSource):
         endings = cutting.Endings(held_out)
         novels = track(self.rows("train"), "Counting the novels' words")
         counts = count_words(row.text("text") for row in novels)
-        questions = self._cut(endings, cutting.commonest(counts), tally)
-        yield from cutting.thinned(questions, counts) if self.rule == "rare_ends" else questions
+        common, rarity = cutting.commonest(counts), cutting.rarities(counts)
+        for novel, name in self._novels(endings, tally):
+            if self.rule == "rare_words":
+                yield from cutting.cut_rare(novel, name, rarity)
+            else:
+                yield from cutting.cut(novel, name, self.rule, common)
 
-    def _cut(self, endings: cutting.Endings, common: set[str], tally: Counter[str]) -> Iterator[Example]:
+    def _novels(self, endings: cutting.Endings, tally: Counter[str]) -> Iterator[tuple[Document, str]]:
         seen = set()
         for row in track(self.rows("train"), "Cutting questions from novels"):
             tally["novels"] += 1
@@ -122,7 +126,7 @@ class Lambada(PublishedSource):
                 tally["novels dropped for holding an evaluation passage"] += 1
             else:
                 seen.add(name)
-                yield from cutting.cut(novel, name, "chu" if self.rule == "chu" else "clause_ends", common)
+                yield novel, name
 
 
 @dataclass
