@@ -32,6 +32,7 @@ bench: .venv/.installed  # on a quiet machine
 	$(BIN)/python -m experiments.families
 	$(BIN)/python -m experiments.speed
 	$(BIN)/python -m experiments.decoding
+	$(BIN)/python -m experiments.commands
 
 pins: .venv/.dev-installed  # record what is installed as the pinned versions
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -9,26 +9,18 @@ import json
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
 
 import torch
 
 import qa_zoo
 from experiments.baseline import PlainBatch, PlainReader, packed
 from experiments.machine import describe_machine
+from experiments.timing import seconds
 from qa_zoo.data.batches import Batches
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.sampler import evaluation_steps
 from qa_zoo.data.sources.files import Files
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """Time one call."""
-    start = perf_counter()
-    work()
-    return perf_counter() - start
 
 
 def main(run: str) -> None:

@@ -1,79 +1,72 @@
-"""Time whole commands, and take their peak memory: `python -m experiments.commands`. It needs LAMBADA and Linux."""
+"""Time each family's commands on a user's files, at the usual size and at ten times that.
 
-import os
-import random
-import shutil
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-from time import perf_counter, sleep
+    python -m experiments.commands [MODEL...]
 
-from qa_zoo.runs.folder import Run
-
-_NEWS_SIZES = (8_800, 88_000)  # a hundredth and a tenth of the Daily Mail's questions
-_SHORT_RUN = "model=gated_attention data=lambada trainer.max_steps=1"
-_PREPARE = """
-import sys
-from qa_zoo.data.cache import prepare
-from qa_zoo.data.sources.news_cloze import DailyMailCloze
-from qa_zoo.tasks.cloze import ClozeTask
-prepare(DailyMailCloze(sys.argv[1]), "train", ClozeTask())
+*Start* is a training run up to its first step: from an empty cache, and then from a full one. The other commands use
+that run's model. It has taken one step, so a generator's answers are of the greatest length.
+Run it on a quiet machine.
 """
 
+import json
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
-def measure(label: str, arguments: str | list[str], until: str | None = None) -> None:
-    """Run `python -m qa_zoo` or, given a list, just `python`, to its end or until it has written the file `until`."""
-    start = perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    command = ["-m", "qa_zoo", *arguments.split()] if isinstance(arguments, str) else arguments
-    pid = subprocess.Popen([sys.executable, *command], **quiet).pid
-    while until and not Path(until).exists():
-        if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            break
-        sleep(0.02)
-    seconds = perf_counter() - start
-    _, status, usage = os.wait4(pid, 0)
-    seconds = seconds if until else perf_counter() - start
-    code = os.waitstatus_to_exitcode(status)
-    print(f"{label:48}{seconds:7.1f} s{usage.ru_maxrss / 1e6:7.2f} GB   exit status {code}", flush=True)
+from experiments.generated import RandomText
+from experiments.machine import describe_machine
+from experiments.processes import Cost, cost, scratch
 
-
-def write_news(folder: Path, count: int) -> None:
-    """Generate `.question` files of 800 tokens."""
-    chance, words = random.Random(0), [f"w{n}" for n in range(50_000)] + [f"@entity{n}" for n in range(30)] * 100
-    sentences = [" ".join(chance.choices(words, k=19)) + " ." for _ in range(5000)]
-    folder.mkdir(parents=True)
-    for number in range(count):
-        story = " ".join(chance.choices(sentences, k=40))
-        text = f"http://example.org\n\n{story} @entity1\n\n{chance.choice(sentences)} @placeholder\n\n@entity1\n"
-        (folder / f"{number:040x}.question").write_text(text)
+TRAINING, ASKED = 2000, 200
+MODELS = {
+    "gated_attention": RandomText(passage_tokens=96, question_tokens=24),
+    "dynamic_chunk": RandomText(passage_tokens=160, question_tokens=16, answer_tokens=4),
+    "ap_cnn": RandomText(passage_tokens=300, question_tokens=16, answer_tokens=3, passages=10),
+    "hotpot_baseline": RandomText(passage_tokens=650, question_tokens=24, answer_tokens=3, passages=5),
+    "mhpgm": RandomText(passage_tokens=650, question_tokens=16, answer_tokens=8),
+    "pointer_generator": RandomText(passage_tokens=40, answer_tokens=14),
+    "seq2seq": RandomText(passage_tokens=54, question_tokens=8, words=40),
+}
 
 
-def main() -> None:
-    """Print a line for each command, starting from an empty cache."""
-    os.environ["QA_ZOO_DATA"] = str(Path(os.environ["QA_ZOO_DATA"]).absolute())
-    os.environ["QA_ZOO_CACHE"] = "cache"
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        measure("--help", "--help")
-        measure("list", "list")
-        measure("a mistyped model", "model=gated_atention")
-        measure("LAMBADA, first run: preparation and one step", f"{_SHORT_RUN} run_dir=first", "first/curves.csv")
-        measure("LAMBADA, second run: one step", f"{_SHORT_RUN} run_dir=second", "second/curves.csv")
+def _write(name: str, text: RandomText, size: int) -> str:
+    path = Path(f"{name}{size}.jsonl")
+    with path.open("w") as stream:
+        for example in replace(text, size=size).examples(name, Counter()):
+            passages = [{"title": passage.title, "text": passage.text} for passage in example.passages]
+            row = {"passages": passages, "answer": example.answers[0].text}
+            row |= {"question": example.question} if text.question_tokens else {}
+            row |= {"supporting_facts": example.supporting_facts} if text.passages > 1 else {}
+            stream.write(json.dumps(row) + "\n")
+    return str(path)
 
-        for number in range(100):
-            run = Run(
-                shutil.copytree("first", Path(f"sweep/{number}"), ignore=shutil.ignore_patterns("model", "checkpoints"))
-            )
-            config = run.config()
-            run.write_config(config | {"seed": number % 5, "optimizer": config["optimizer"] | {"lr": number // 5}})
-        measure("compare, 100 runs", "compare sweep")
 
-        for count in _NEWS_SIZES:
-            write_news(Path(f"news{count}/training"), count)
-            measure(f"preparing {count:,} generated news questions", ["-c", _PREPARE, f"news{count}"])
+def measure(model: str, scale: int) -> dict[str, Cost]:
+    """Run one model's commands."""
+    text = MODELS[model]
+    train, asked = _write("train", text, scale * TRAINING), _write("asked", text, scale * ASKED)
+    validation, first = _write("validation", text, 8), f"first{scale}"
+    command = f"model={model} data=files data.train={train} data.validation={validation} trainer.max_steps=1"
+    costs = {"first start": cost(f"{command} run_dir={first}", f"{first}/curves.csv")}
+    costs["second start"] = cost(f"{command} run_dir=second{scale}", f"second{scale}/curves.csv")
+    costs["evaluate"] = cost(f"evaluate {first} --path {asked}")
+    costs["predict a file"] = cost(f"predict {first} --input {asked}")
+    if scale == 1:
+        (one,) = replace(text, size=1).examples("one", Counter())
+        typed = ["--question", one.question, "--passage", *(passage.text for passage in one.passages)]
+        costs["predict one"] = cost(["-m", "qa_zoo", "predict", first, *typed])
+    return costs
+
+
+def main(*models: str) -> None:
+    """Print a line for each model and size."""
+    print(describe_machine())
+    for model in models or MODELS:
+        with scratch():
+            for scale in (1, 10):
+                costs = ", ".join(f"{name} {cost}" for name, cost in measure(model, scale).items())
+                print(f"{model}, {scale * TRAINING:,} and {scale * ASKED:,} examples: {costs}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

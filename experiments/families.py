@@ -3,15 +3,13 @@
     python -m experiments.families [CASE...] [--output FILE]
 
 Every contender takes the same batch through the Trainer. Ours also pays for collating it. *Stock* is `backend=stock`,
-and the *bound* is that with GRUs that do not skip padding; each gets the faster of float32 and bfloat16. A CASE is
-the start of some cases' names. Run it on a quiet machine.
+and the *bound* is that with recurrent layers that do not skip padding; each gets the faster of float32 and bfloat16.
+A CASE is the start of some cases' names. Run it on a quiet machine.
 """
 
 import argparse
 import json
-import logging
 import statistics
-import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import pairwise, repeat
@@ -24,14 +22,15 @@ import torch
 from pytorch_lightning import Callback, Trainer
 
 from experiments.generated import WORDS, RandomText
-from experiments.machine import ON_GPU, describe_machine, now
+from experiments.machine import ON_GPU, describe_machine
+from experiments.timing import fit_quietly, now, seconds
 from qa_zoo.config.groups import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.layers.recurrence import BiGRU, bidirectional
+from qa_zoo.layers.recurrence import bidirectional
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.model import build_reader, build_task
 
@@ -57,6 +56,7 @@ _SEE = f"model.hidden=256 model.generates=null model.coverage_from=0 embedding.v
 CASES = {
     "attention_sum": Case("model=attention_sum", _text(64, 96, 24)),
     "gated_attention": Case("model=gated_attention", _text(64, 96, 24)),
+    "gated_attention, batch 1": Case("model=gated_attention", _text(1, 96, 24)),
     "stanford": Case("model=stanford", _text(64, 96, 24)),
     "dynamic_chunk": Case("model=dynamic_chunk", _SQUAD),
     "dynamic_chunk_v2": Case("model=dynamic_chunk_v2", _SQUAD),
@@ -71,9 +71,12 @@ CASES = {
         for name in ("bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "sp_cnn")
     },
     "mhpgm": Case("model=mhpgm task.max_passage=650", _text(24, 650, 16, 8)),
+    "mhpgm, equal lengths": Case("model=mhpgm", replace(_text(24, 128, 16, 8), fill=1)),
+    "mhpgm, Bauer's sizes": Case("experiment=bauer2018_narrativeqa model=mhpgm", _text(4, 650, 16, 8)),
     "commonsense": Case("model=commonsense data=graph_stories data.train_size=100"),
     "pointer_generator": Case("model=pointer_generator", _text(64, 40, 0, 14)),
     "pointer_generator, See's sizes": Case(f"model=pointer_generator {_SEE}", _text(16, 400, 0, 99)),
+    "pointer_generator, 75 units": Case("model=pointer_generator model.hidden=75", _text(7, 230, 0, 30)),
     "multitask_summarizer": Case("model=multitask_summarizer model.coverage_from=0", _text(16, 400, 0, 60)),
     **{
         name: Case(f"model={name} data=copy data.train_size=100")
@@ -96,8 +99,9 @@ class Stopwatch(Callback):
             trainer.should_stop = self.times[-1] - self.times[0] > SECONDS
 
 
-def _unmasked(layer: torch.nn.RNNBase, inputs: torch.Tensor, *_: Any) -> tuple[torch.Tensor, None]:
-    return layer(inputs)[0], None
+def _unmasked(layer: torch.nn.RNNBase, inputs: torch.Tensor, *_: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
+    states, final = layer(inputs[..., : layer.input_size])  # Where each direction has its own half, both read one.
+    return states, final[1].transpose(0, 1).flatten(1) if isinstance(final, tuple) else None
 
 
 def measure(name: str, case: Case) -> dict[str, Any]:
@@ -118,22 +122,19 @@ def measure(name: str, case: Case) -> dict[str, Any]:
         reader, watch = build_reader(config, vocabulary), Stopwatch()
         reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
         set_backend(reader, backend)
-        quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
         with patch.object(bidirectional, "packed", _unmasked) if bound else nullcontext():
-            Trainer(devices=1, max_epochs=1, limit_val_batches=0, callbacks=[watch], **quiet).fit(reader, repeat(step))
+            fit_quietly(reader, repeat(step), watch)
         return statistics.median(after - before for before, after in pairwise(watch.times))
 
     def once(work: Any) -> float:
         work()
-        start = now()
-        work()
-        return now() - start
+        return seconds(work)
 
     loading = min(once(lambda: batches[parts]) for _ in range(3))
     times = {"loading": loading, "ours": training("tuned", "auto"), "ours_float32": training("tuned", "32-true")}
     times |= {key: times[key] + loading for key in ("ours", "ours_float32")}
-    has_gru = any(isinstance(module, BiGRU) for module in reader.modules())
-    for contender in ("stock", "bound") if has_gru else ("stock",):
+    has_bound = any(isinstance(module, bidirectional.Recurrence) for module in reader.modules())
+    for contender in ("stock", "bound") if has_bound else ("stock",):
         each = [training("stock", precision, bound=contender == "bound") for precision in ("32-true", "bf16-mixed")]
         times |= {contender: min(each), f"{contender}_float32": each[0]}
     with torch.inference_mode():
@@ -150,8 +151,6 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", default=[""])
     parser.add_argument("--output", type=Path, help="a JSON file in which to add or replace these cases' figures")
     arguments = parser.parse_args()
-    logging.disable(logging.INFO)
-    warnings.simplefilter("ignore")
     reuse_freed_memory()
 
     print(describe_machine())

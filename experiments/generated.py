@@ -23,6 +23,7 @@ class RandomText(Source):
         answer_tokens: The most in an answer; it has half of that or more.
         passages: How many passages the tokens are divided among. Several are titled, and the first is a fact.
         fill: The least share of `passage_tokens` that an example has.
+        words: How many different words there are.
     """
 
     size: int = 0
@@ -31,6 +32,7 @@ class RandomText(Source):
     answer_tokens: int = 1
     passages: int = 1
     fill: float = 0.85
+    words: int = WORDS
 
     title = "random text"
 
@@ -41,7 +43,7 @@ class RandomText(Source):
         chance = random.Random(split)
 
         def text(longest: int, fill: float) -> list[str]:
-            return [f"w{chance.randrange(WORDS)}" for _ in range(chance.randint(int(longest * fill), longest))]
+            return [f"w{chance.randrange(self.words)}" for _ in range(chance.randint(int(longest * fill), longest))]
 
         for number in range(self.size):
             words, question = text(self.passage_tokens, self.fill), text(max(0, self.question_tokens - 3), 0.4)

@@ -4,13 +4,11 @@ python -m experiments.hotpot_size [QUESTIONS]
 """
 
 import json
-import os
 import random
 import sys
-import tempfile
 from pathlib import Path
 
-from experiments.commands import measure
+from experiments.processes import cost, scratch
 
 _PREPARE = """
 from qa_zoo.data.cache import prepare
@@ -38,11 +36,9 @@ def write_questions(path: Path, count: int) -> None:
 
 def main(count: int = 90_447) -> None:
     """Print the time, the peak memory and the size of the cache."""
-    os.environ["QA_ZOO_CACHE"] = "cache"
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with scratch():
         write_questions(release := Path("hotpot_train_v1.1.json"), count)
-        measure(f"preparing {count:,} generated HotpotQA questions", ["-c", _PREPARE])
+        print(cost(["-c", _PREPARE]), f"preparing {count:,} generated HotpotQA questions")
         cached = sum(path.stat().st_size for path in Path("cache").rglob("*.*"))
         print(f"{release.stat().st_size / 1e9:.2f} GB of JSON became {cached / 1e9:.2f} GB of arrays")
 

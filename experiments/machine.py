@@ -4,18 +4,10 @@ import os
 import platform
 import re
 from pathlib import Path
-from time import perf_counter
 
 import torch
 
 ON_GPU = torch.cuda.is_available()
-
-
-def now() -> float:
-    """Read the clock once the device has caught up."""
-    if ON_GPU:
-        torch.cuda.synchronize()
-    return perf_counter()
 
 
 def describe_machine() -> str:

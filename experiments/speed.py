@@ -8,8 +8,6 @@ pays for loading, weight averaging and dropout on the embeddings. Run it on a qu
 
 import argparse
 import json
-import logging
-import warnings
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -20,7 +18,8 @@ from pytorch_lightning import Callback, Trainer
 
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
 from experiments.generated import WORDS, RandomText
-from experiments.machine import ON_GPU, describe_machine, now
+from experiments.machine import ON_GPU, describe_machine
+from experiments.timing import fit_quietly, now
 from qa_zoo.config.groups import compose
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.files import local_copy
@@ -73,8 +72,7 @@ def time_ours(config: dict[str, Any], data: QaDataModule, precision: str) -> flo
     """Give the milliseconds of a step."""
     reader, watch = build_reader(config, data.indexing.vocabulary), Stopwatch()
     reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
-    quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
-    Trainer(devices=1, max_steps=WARM_UP + TIMED, limit_val_batches=0, callbacks=[watch], **quiet).fit(reader, data)
+    fit_quietly(reader, data, watch, WARM_UP + TIMED)
     return 1e3 * (watch.times[1] - watch.times[0]) / TIMED
 
 
@@ -132,8 +130,6 @@ def main() -> None:
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES) if ON_GPU else CPU_SHAPES)
     parser.add_argument("--output", type=Path, help="also write the figures as JSON")
     arguments = parser.parse_args()
-    logging.disable(logging.INFO)
-    warnings.simplefilter("ignore")
     reuse_freed_memory()
     torch.backends.cuda.matmul.allow_tf32 = True
 
