@@ -16,7 +16,7 @@ from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.model import about_weights, load_reader
 from tests.generative.helpers import lively, three_tasks
-from tests.helpers import assert_identical, batch_of, example, last_weights
+from tests.helpers import assert_identical, batch_of, example, last_weights, write_rows
 from tests.models.test_optimization import PretendGraph
 
 EXACT = ["model.dropout=0", "trainer.precision=32"]
@@ -173,3 +173,11 @@ def test_two_ranks_train_as_one_does():
     one, two = train("one", *settings), train("two", *settings, "trainer.devices=2")
     torch.testing.assert_close(last_weights(two), last_weights(one))
     assert Path(two.predictions("validation")).exists()
+
+
+def test_a_run_that_was_told_of_pairs_predicts_from_a_file_laid_out_like_its_own(cli):
+    path = write_rows("rows.jsonl", [{"passage": f"The fox {n} hid.", "answer": "fox"} for n in range(12)])
+    small = ["model=pointer_generator", "model.hidden=4", "task.max_answer=3", "trainer.max_steps=1"]
+    qa_zoo.train(*small, "data=files", f"data.train={path}", "data.pairs=true", "run_dir=run")
+    assert len(cli("predict", "run", "--input", path).out.splitlines()) == 12
+    assert "no column named question" in cli("predict", "run", "data.pairs=false", "--input", path).err

@@ -55,15 +55,18 @@ def split(arguments: Namespace, corpus: "Corpus") -> str:
 
 
 def questions(stored: Config, arguments: Namespace, overrides: Sequence[str]) -> Iterator[Example]:
-    """Yield the question that was typed, or those of `--input`, whose columns may be named as the `stored` data's."""
+    """Yield the question that was typed, or those of `--input`, which may be laid out as the `stored` data was."""
     if arguments.input is None:
         return iter([_typed(arguments, overrides)])
     if arguments.question or arguments.candidate or arguments.title:
         raise InputError("--question, --candidate and --title go with --passage. With --input, the file holds them.")
     from qa_zoo.data.corpus import Corpus
 
-    given = {"test": str(arguments.input), "usual_columns": stored.get("columns", {})}
-    source: Any = Corpus.from_config(composed("files", overrides)["data"] | given).source
+    data = composed("files", overrides)["data"] | {"test": str(arguments.input)}
+    if stored["name"] == "files":
+        data["usual_columns"] = stored.get("columns", {})
+        data["pairs"] = stored.get("pairs") if data["pairs"] is None else data["pairs"]
+    source: Any = Corpus.from_config(data).source
     return source.questions()
 
 
