@@ -3,7 +3,7 @@
     python -m experiments.commands [MODEL...]
 
 *Start* is a training run up to its first step: from an empty cache, and then from a full one. The other commands use
-that run's model. It has taken one step, so a generator's answers are of the greatest length.
+that run's model. It has taken one step, so a generator writes the longest answers.
 Run it on a quiet machine.
 """
 
@@ -47,6 +47,7 @@ def measure(model: str, scale: int) -> dict[str, Cost]:
     train, asked = _write("train", text, scale * TRAINING), _write("asked", text, scale * ASKED)
     validation, first = _write("validation", text, 8), f"first{scale}"
     command = f"model={model} data=files data.train={train} data.validation={validation} trainer.max_steps=1"
+    command += "" if text.question_tokens else " data.pairs=true"
     costs = {"first start": cost(f"{command} run_dir={first}", f"{first}/curves.csv")}
     costs["second start"] = cost(f"{command} run_dir=second{scale}", f"second{scale}/curves.csv")
     costs["evaluate"] = cost(f"evaluate {first} --path {asked}")

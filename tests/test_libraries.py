@@ -44,9 +44,11 @@ def test_onednns_private_linear_operator_agrees_with_pytorchs(tiny_transformers)
     model = Pretrained(str(tiny_transformers / "encoder"), "AutoModel").model
     layer = next(module for module in model.modules() if isinstance(module, torch.nn.Linear))
     torch.nn.init.normal_(layer.bias)
-    given = torch.randn(100, 64, layer.in_features).transpose(0, 1)
-    with torch.inference_mode():
+    given = torch.randn(400, 64, layer.in_features).transpose(0, 1)
+    with torch.inference_mode(), torch.profiler.profile() as profile:
         torch.testing.assert_close(layer(given), torch.nn.functional.linear(given, layer.weight, layer.bias))
+    used = {event.name for event in profile.events()}
+    assert ("mkldnn::_linear_pointwise" in used) == torch.backends.mkldnn.is_available()
 
 
 def test_pytorch_moves_a_frozen_model_that_is_no_submodule(tiny_transformers):

@@ -13,6 +13,7 @@ from torch.nn.functional import embedding
 
 from qa_zoo.data.indexing import Ids, looked_up
 from qa_zoo.layers.attention import masked
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import Convolution
 
@@ -49,7 +50,7 @@ class CharacterGRU(nn.Module):
         self.width = width
         self.characters = nn.Embedding(_ALPHABET, hidden)
         self.encoder = BiGRU(hidden, hidden)
-        self.output = nn.Linear(self.encoder.width, width)
+        self.output = Linear(self.encoder.width, width)
 
     def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
         encoded = self.encoder(self.characters(spelt.characters), (spelt.characters > 0).sum(1))

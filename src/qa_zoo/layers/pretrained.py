@@ -4,27 +4,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from qa_zoo.errors import InputError
+from qa_zoo.layers.linear import Linear
 from qa_zoo.terminal import console
 
 _UNLIMITED = 4096  # For a model that states no limit on its input.
-_LARGE = 1 << 16
 
 
 def encodable(text: str) -> str:
     """Replace the lone surrogates that JSON allows and a tokeniser does not, keeping every offset."""
     return text.encode(errors="replace").decode()
-
-
-class _Linear(nn.Linear):
-    """Gives float32 inference on a CPU to oneDNN, which on AMD processors is twice as fast as MKL."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not input.is_cpu or torch.is_autocast_enabled("cpu") or input.numel() < _LARGE:
-            return super().forward(input)
-        return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
 
 
 class Pretrained(nn.Module):
@@ -66,9 +57,9 @@ class Pretrained(nn.Module):
         if self.tokenizer.get_vocab().keys() <= {*self.tokenizer.all_special_tokens, "▁"}:
             raise InputError(f"The pretrained model {name} has no tokeniser. Save one into its folder.")
         self.missing: list[str] = sorted(key for key in loading["missing_keys"] if not key.startswith("pooler."))
-        for module in model.modules() if torch.backends.mkldnn.is_available() else ():
+        for module in model.modules():
             if type(module) is nn.Linear:
-                module.__class__ = _Linear
+                module.__class__ = Linear
         self._held = (model.train(not frozen).requires_grad_(not frozen),)
         self.trained = None if frozen else model
         positions = getattr(model.config, "max_position_embeddings", None) or _UNLIMITED

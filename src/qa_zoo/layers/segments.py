@@ -10,6 +10,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from qa_zoo.layers.linear import Linear
+
 
 class Segments(NamedTuple):
     """A division of each sequence into stretches, some of which may be empty.
@@ -79,7 +81,7 @@ class Convolution(nn.Module):
     def __init__(self, width: int, filters: int, window: int) -> None:
         super().__init__()
         self.window = window
-        self.linear = nn.Linear(window * width, filters)
+        self.linear = Linear(window * width, filters)
 
     def forward(self, tokens: Float[Tensor, "B T D"], segments: Int[Tensor, "B T"]) -> Float[Tensor, "B T F"]:
         """`segments` is equal for neighbours that may see each other; a mask will do."""

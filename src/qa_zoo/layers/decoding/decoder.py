@@ -15,6 +15,7 @@ from qa_zoo.layers.decoding.attention import AdditiveAttention, fastest
 from qa_zoo.layers.decoding.unrolled import Unrolled
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.hardware import without_autocast
+from qa_zoo.layers.linear import Linear
 
 
 class Memory(NamedTuple):
@@ -81,11 +82,11 @@ class CopyingDecoder(Tunable, ABC):
         self.query_cell = query_cell
         self.dropout = Dropout(dropout)
         self.cells = nn.ModuleList(nn.LSTMCell(hidden if layer else width, hidden) for layer in range(layers))
-        self.keys = nn.Linear(memory, attention)
-        self.query = nn.Linear(hidden * (1 + query_cell), attention, bias=False)
-        self.energy = nn.Linear(attention, 1, bias=False)
+        self.keys = Linear(memory, attention)
+        self.query = Linear(hidden * (1 + query_cell), attention, bias=False)
+        self.energy = Linear(attention, 1, bias=False)
         self.cover = nn.Parameter(torch.zeros(attention), requires_grad=False)
-        self.output = nn.Linear(hidden, words)
+        self.output = Linear(hidden, words)
 
     @abstractmethod
     def feed(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:

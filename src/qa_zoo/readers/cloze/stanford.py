@@ -16,6 +16,7 @@ from qa_zoo.layers.attention import masked, match
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import WORD_FEATURES, word_features
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import pick
 from qa_zoo.options import Probability
@@ -50,12 +51,12 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
         self.dropout = Dropout(dropout)
         self.passage_encoder = BiGRU(embedder.width + WORD_FEATURES * features, hidden)
         self.question_encoder = BiGRU(embedder.width, hidden)
-        self.bilinear = nn.Linear(2 * hidden, 2 * hidden, bias=False)
+        self.bilinear = Linear(2 * hidden, 2 * hidden, bias=False)
         if output == "table":  # The last column is the bias.
             self.table = nn.Embedding(len(embedder.table), 2 * hidden + 1)
             nn.init.uniform_(self.table.weight, -0.01, 0.01)
         else:
-            self.projection = nn.Linear(2 * hidden, embedder.width if output == "embedding" else 2 * hidden, bias=False)
+            self.projection = Linear(2 * hidden, embedder.width if output == "embedding" else 2 * hidden, bias=False)
 
     def _attend(self, batch: ChoiceBatch) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B T H"]]:
         tokens = self.dropout(self.embedder(batch.passage))

@@ -15,6 +15,7 @@ from qa_zoo.layers.attention import attention
 from qa_zoo.layers.bi_attention import Similarity
 from qa_zoo.layers.decoding import Phrases
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.readers.generative.mhpgm import Mhpgm
 from qa_zoo.tasks.generation.base import Explained, GenerationBatch
 from qa_zoo.tasks.generation.commonsense import CommonsenseTask
@@ -33,9 +34,9 @@ class Noic(nn.Module):
 
     def __init__(self, path: int, width: int) -> None:
         super().__init__()
-        self.keys, self.values = nn.Linear(path, width), nn.Linear(width, width, bias=False)
+        self.keys, self.values = Linear(path, width), Linear(width, width, bias=False)
         self.similarity = Similarity(width, rows=False)
-        self.keep_own, self.keep_found = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.keep_own, self.keep_found = Linear(width, width), Linear(width, width, bias=False)
 
     def forward(
         self, c: Float[Tensor, "B T 8H"], paths: Float[Tensor, "B P D"], real: Bool[Tensor, "B P"]

@@ -17,6 +17,7 @@ from qa_zoo.layers.decoding import CopyingDecoder, State, Writer
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import in_question
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiLSTM
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
@@ -47,7 +48,7 @@ class SelfAttention(nn.Module):
     def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
         self.dropout = Dropout(dropout)
-        self.linear = nn.Linear(8 * hidden, 8 * hidden)
+        self.linear = Linear(8 * hidden, 8 * hidden)
         self.before, self.after = BiLSTM(8 * hidden, hidden), BiLSTM(6 * hidden, 4 * hidden)
         self.similarity = Similarity(2 * hidden, rows=False)
 
@@ -63,8 +64,8 @@ class AnswerDecoder(CopyingDecoder):
     def __init__(self, words: int, width: int, hidden: int, dropout: float, squashed: bool) -> None:
         super().__init__(words, width + hidden, 8 * hidden, hidden, 2 * hidden, dropout)
         self.squashed = squashed
-        self.combine = nn.Linear(9 * hidden, hidden, bias=False)
-        self.gate = nn.Linear(3 * hidden + width, 2)
+        self.combine = Linear(9 * hidden, hidden, bias=False)
+        self.gate = Linear(3 * hidden + width, 2)
 
     def feed(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
         """[e(y_t-1); o_t-1]."""

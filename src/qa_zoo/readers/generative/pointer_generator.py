@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from qa_zoo.layers.decoding import CopyingDecoder, Scored, State, Writer
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiLSTM
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
@@ -35,9 +36,9 @@ class PointerDecoder(CopyingDecoder):
 
     def __init__(self, words: int, width: int, hidden: int, layers: int, dropout: float) -> None:
         super().__init__(words, width, 2 * hidden, hidden, 2 * hidden, dropout, layers, query_cell=layers == 1)
-        self.merge = nn.Linear(width + 2 * hidden, width)
-        self.project = nn.Linear(3 * hidden, hidden)
-        self.gate = nn.Linear(4 * hidden + width, 1)
+        self.merge = Linear(width + 2 * hidden, width)
+        self.project = Linear(3 * hidden, hidden)
+        self.gate = Linear(4 * hidden + width, 1)
 
     def feed(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
         """x_t = W_x[e(y_t-1); c_t-1] + b."""
@@ -84,7 +85,7 @@ class PointerGenerator(GenerativeReader):
             BiLSTM(hidden, hidden, separate=True) if layer else BiLSTM(embedder.width, hidden)
             for layer in range(layers)
         )
-        self.first_hidden, self.first_cell = nn.Linear(2 * hidden, hidden), nn.Linear(2 * hidden, hidden)
+        self.first_hidden, self.first_cell = Linear(2 * hidden, hidden), Linear(2 * hidden, hidden)
         self.decoder = PointerDecoder(self.words, embedder.table.shape[1], hidden, layers, dropout)
         self.has_coverage = self.decoder.cover.requires_grad = coverage_from is not None
         self.last_phase, self.coverage_weight, self.coverage_lr = coverage_from or 0, coverage_weight, coverage_lr

@@ -10,9 +10,10 @@ from typing import Annotated
 
 from jaxtyping import Float, Int
 from pydantic import Field, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.memory import Machine, Mixing
 from qa_zoo.layers.memory.heads import CLIP
 from qa_zoo.layers.segments import pick
@@ -59,7 +60,7 @@ class NeuralTuringMachine(MemoryReader):
         self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.drivers, skip)
         if primed:
             self.machine.prime()
-        self.output = nn.Linear(self.machine.width, task.outputs)
+        self.output = Linear(self.machine.width, task.outputs)
 
     def _steps(self, batch: SequenceBatch) -> tuple[Float[Tensor, "B T D"], Int[Tensor, " B"]]:
         if isinstance(batch, BitBatch):

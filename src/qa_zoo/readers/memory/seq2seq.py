@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.options import Probability
 from qa_zoo.readers.memory.base import MemoryReader
@@ -33,13 +34,13 @@ class Seq2SeqReader(MemoryReader):
         super().__init__(embedder)
         self.dropout = Dropout(dropout)
         self.encoder = BiGRU(embedder.width, hidden)
-        self.bridge = nn.Linear(hidden, hidden)
-        self.query = nn.Linear(hidden, hidden)
-        self.key = nn.Linear(2 * hidden, hidden, bias=False)
-        self.energy = nn.Linear(hidden, 1, bias=False)
+        self.bridge = Linear(hidden, hidden)
+        self.query = Linear(hidden, hidden)
+        self.key = Linear(2 * hidden, hidden, bias=False)
+        self.energy = Linear(hidden, 1, bias=False)
         self.start = nn.Parameter(torch.zeros(embedder.width))  # The decoder's only input token.
         self.decoder = nn.GRUCell(embedder.width + 2 * hidden, hidden)
-        self.output = nn.Linear(3 * hidden, task.outputs)
+        self.output = Linear(3 * hidden, task.outputs)
 
     def _attend(self, batch: LabelBatch) -> tuple[Float[Tensor, "B T"], Float[Tensor, "B T 2H"], Float[Tensor, "B H"]]:
         states = self.encoder(self.dropout(self.embedder(batch.steps)), batch.steps.lengths).states

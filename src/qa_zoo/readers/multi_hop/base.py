@@ -18,6 +18,7 @@ from qa_zoo.data.batches import Batch
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.chunks import Chunks, band, log_probability_of
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.segments import Segments
 from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
 from qa_zoo.options import Probability
@@ -72,7 +73,7 @@ class FactReader(TrainableReader[MultiHopBatch]):
         self.features = TokenFeatures(features)
         self.encoder = Encoder(embedder.width + self.features.width + LINKS * links, hidden, dropout)
         self.attention = BiAttention(hidden, dropout)
-        self.by_links = nn.Sequential(nn.Linear(LINKS, hidden), nn.ReLU(), nn.Linear(hidden, 1)) if links else None
+        self.by_links = nn.Sequential(Linear(LINKS, hidden), nn.ReLU(), Linear(hidden, 1)) if links else None
 
     def read(self, batch: MultiHopBatch) -> tuple[Float[Tensor, "B T H"], Segments]:
         """Give U, the passages' encoding after attention to the question, and their division into sentences."""
@@ -143,8 +144,8 @@ class MultiHopReader(FactReader):
         super().__init__(embedder, **sizes)
         hidden = self.hidden
         self.end_encoder, self.type_encoder = (Encoder(3 * hidden, hidden, self.dropout) for _ in range(2))
-        self.start, self.end = (nn.Linear(2 * hidden, 1, bias=False) for _ in range(2))
-        self.kind = nn.Linear(2 * hidden, len(MultiHopTask.others) + 1)
+        self.start, self.end = (Linear(2 * hidden, 1, bias=False) for _ in range(2))
+        self.kind = Linear(2 * hidden, len(MultiHopTask.others) + 1)
 
     def answers(self, batch: MultiHopBatch, m: Float[Tensor, "B T H"], g1: Float[Tensor, "B T 2H"]) -> Tensor:
         """Give `Scores.answers` from G¹, the states that score starts."""

@@ -4,10 +4,11 @@ from typing import Any
 
 import torch
 from jaxtyping import Float
-from torch import Tensor, nn
+from torch import Tensor
 
 from qa_zoo.data.batches import Text
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.segments import Segments, pick
 from qa_zoo.readers.multi_hop.base import MultiHopReader, Scores
 from qa_zoo.readers.multi_hop.parts import Encoder, SelfAttention
@@ -33,7 +34,7 @@ class HotpotBaseline(MultiHopReader):
         hidden, dropout = self.hidden, self.dropout
         self.self_attention = SelfAttention(hidden, dropout)
         self.sentence_encoder = self.sentence_part(hidden, hidden, dropout)
-        self.fact = nn.Linear(2 * hidden, 1)
+        self.fact = Linear(2 * hidden, 1)
         self.start_encoder = self.start_part(3 * hidden, hidden, dropout)
 
     def forward(self, batch: MultiHopBatch) -> Scores:

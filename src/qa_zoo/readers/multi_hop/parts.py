@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from qa_zoo.data.batches import Text
 from qa_zoo.layers.bi_attention import Similarity, bi_attend
 from qa_zoo.layers.dropout import Dropout, SequenceDropout
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import Convolution, Segments
 
@@ -30,7 +31,7 @@ class BiAttention(nn.Module):
     def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
         self.dropout, self.similarity = SequenceDropout(dropout), Similarity(2 * hidden)
-        self.output = nn.Linear(8 * hidden, hidden)
+        self.output = Linear(8 * hidden, hidden)
 
     def forward(
         self,
@@ -78,7 +79,7 @@ class ImageCNN(nn.Module):
         super().__init__()
         self.dropout = SequenceDropout(dropout)
         self.convolution = nn.Conv2d(1, _CHANNELS, 3, padding=1).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.output = nn.Linear(_CHANNELS * width, 2 * hidden)
+        self.output = Linear(_CHANNELS * width, 2 * hidden)
 
     def forward(self, text: Text, *inputs: Float[Tensor, "B T D"]) -> Float[Tensor, "B T 2H"]:
         picture = self.dropout(torch.cat(inputs, 2)) * text.mask[..., None]  # Padding looks like the picture's edge.

@@ -7,6 +7,7 @@ from torch import nn
 
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.readers.multi_hop.base import MultiHopReader, Scores
 from qa_zoo.readers.multi_hop.parts import Encoder, SelfAttention
 from qa_zoo.tasks.multi_hop import MultiHopBatch
@@ -24,7 +25,7 @@ class ProcessedBiAttention(MultiHopReader):
     def __init__(self, embedder: Embedder, gate: Literal["sigmoid", "softmax"], **sizes: Any) -> None:
         super().__init__(embedder, **sizes)
         hidden, self.gate = self.hidden, gate
-        self.fact = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.fact = nn.Sequential(Linear(2 * hidden, hidden), nn.ReLU(), Linear(hidden, 1))
         self.self_attention = SelfAttention(hidden, self.dropout)
         self.start_encoder = Encoder(hidden, hidden, self.dropout)
 

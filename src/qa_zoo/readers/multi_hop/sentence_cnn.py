@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from qa_zoo.data.batches import Text
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.segments import Segments
 from qa_zoo.readers.multi_hop.base import FactReader, Scores
 from qa_zoo.readers.multi_hop.baseline import HotpotBaseline
@@ -19,7 +20,7 @@ class SupportingFactCNN(FactReader):
 
     def __init__(self, embedder: Embedder, **sizes: Any) -> None:
         super().__init__(embedder, **sizes)
-        self.cnn, self.fact = SentenceCNN(self.hidden), nn.Linear(SentenceCNN.width, 1)
+        self.cnn, self.fact = SentenceCNN(self.hidden), Linear(SentenceCNN.width, 1)
 
     def forward(self, batch: MultiHopBatch) -> Scores:
         return Scores(self.fact_logits(batch, self.fact(self.cnn(*self.read(batch)))))
@@ -30,7 +31,7 @@ class _ConvolvedSentences(nn.Module):
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.cnn, self.output = SentenceCNN(width), nn.Linear(SentenceCNN.width, 2 * hidden)
+        self.cnn, self.output = SentenceCNN(width), Linear(SentenceCNN.width, 2 * hidden)
 
     def forward(self, text: Text, m: Float[Tensor, "B T H"], sentences: Segments) -> Float[Tensor, "B S 2H"]:
         return self.output(self.cnn(m, sentences))

@@ -17,6 +17,7 @@ from qa_zoo.layers.attention import attend, match
 from qa_zoo.layers.dropout import SequenceDropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.hardware import without_autocast
+from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.token_features import Feature, TokenFeatures
 from qa_zoo.options import Probability
@@ -59,7 +60,7 @@ class DynamicChunkReader(SpanReader):
         self.attention, self.product = attention, product
         self.dropout, self.inner_dropout = SequenceDropout(dropout), SequenceDropout(inner_dropout)
         self.features = TokenFeatures(features)
-        self.align = nn.Sequential(nn.Linear(embedder.width, embedder.width), nn.ReLU()) if align else None
+        self.align = nn.Sequential(Linear(embedder.width, embedder.width), nn.ReLU()) if align else None
         self.encoder = BiGRU((1 + align) * embedder.width + self.features.width, hidden)
         self.chunk_encoder = BiGRU(2 * hidden * (1 if attention == "none" else 2 + product), hidden)
         for weight in (*self.encoder.parameters(), *self.chunk_encoder.parameters()) if init else ():
