@@ -19,7 +19,7 @@ from qa_zoo.inference.scoring import evaluate, scorable, write_results
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.optimization.recipe import Recipe
-from qa_zoo.runs.folder import Run
+from qa_zoo.runs.folder import Run, write_description
 from qa_zoo.runs.model import build_reader, build_task, is_trainable, save_outline, save_weights, with_stored_graph
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.terminal import console
@@ -83,7 +83,9 @@ class Job:
         self.notes += missing_weights(reader)
         if "validation" not in (splits := self._splits_to_score(start.seen)):
             raise InputError(" ".join(note for note in self.notes if note.startswith("validation: not scored")))
-        if is_first_process():
+        if is_first_process() and resuming:
+            write_description(self.folder.model, start.description)  # Only its data's paths can have changed.
+        elif is_first_process():
             save_outline(self.folder.model, *start)
         with self._session() as loggers:
             effort, validated = fit(reader, data, self.config, self.settings, self.folder, loggers)
