@@ -2,7 +2,7 @@
 
 import pytest
 
-from experiments import answering, families, reproduce, speed
+from experiments import answering, commands, decoding, families, reproduce, speed
 from qa_zoo.config import groups, overrides
 
 pytestmark = pytest.mark.slow
@@ -32,3 +32,16 @@ def test_every_recipe_composes_and_a_finished_row_is_not_run_again(trained):
     for recipe in reproduce.RECIPES.values():
         assert all(groups.compose(overrides.prepare(row.split())) for row in recipe.values() if "RUNS" not in row)
     assert reproduce.carry_out("model=nonsense", trained.path)["test"] == trained.metrics()["test"]
+
+
+def test_the_benchmark_of_the_search(capsys):
+    decoding.main("model.hidden=4", "embedding.vocabulary_size=50", "data.batch_size=2", "task.max_passage=9")
+    assert "one at a time" in capsys.readouterr().out
+
+
+def test_the_benchmark_of_the_commands_runs_each(monkeypatch):
+    monkeypatch.setattr(commands, "TRAINING", 4)
+    monkeypatch.setattr(commands, "ASKED", 2)
+    costs = commands.measure("pointer_generator", 1)
+    assert len(costs) == 5
+    assert all(cost.seconds > 0 and cost.gigabytes > 0 for cost in costs.values())
