@@ -17,12 +17,12 @@ def gradients(reader, loss):
     return torch.autograd.grad(loss, [parameter for parameter in reader.parameters() if parameter.requires_grad])
 
 
-@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize(("fused", "hidden"), [(True, 16), (True, 11), (False, 11)])
 @pytest.mark.parametrize("overrides", [COVERED, ("model=pointer_generator",), ("model=mhpgm", "model.hops=1")])
-def test_the_hand_derived_gradient_is_autograds(overrides, fused, monkeypatch):
+def test_the_hand_derived_gradient_is_autograds(overrides, fused, hidden, monkeypatch):
     """With the CPU's kernels and with the form that other devices run, for several phrases of each source."""
     monkeypatch.setattr(FusedAttention, "takes", lambda states: fused)
-    reader = lively(*overrides, "model.hidden=16")
+    reader = lively(*overrides, f"model.hidden={hidden}")
     chosen = [example(e.context, e.question, "x", ["the fox hid", "quolls", e.answers[0].text]) for e in EXAMPLES]
     batch, found = batch_of(reader, chosen).inputs, []
     for backend in ("tuned", "stock"):

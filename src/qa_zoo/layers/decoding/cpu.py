@@ -4,6 +4,7 @@ import numba
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from qa_zoo.layers.decoding.attention import AdditiveAttention
 from qa_zoo.layers.recurrence.cpu.layout import launch
@@ -81,19 +82,32 @@ def _backward(tiles: Array, arrays: tuple[Array, ...]) -> None:
             _differentiate(b, length, arrays)
 
 
+def _in_lanes(tensor: Tensor) -> Tensor:
+    """Widen the last axis to whole vectors. Units that are all zero add nothing to a score or a gradient."""
+    return pad(tensor, (0, spare)) if (spare := -tensor.shape[-1] % LANES) else tensor
+
+
 class FusedAttention(AdditiveAttention):
     """The same functions, each as one kernel. A source whose length is given as 0 costs nothing."""
 
+    def __init__(self, keys: Tensor, values: Tensor, vector: Tensor, cover: Tensor) -> None:
+        super().__init__(*map(_in_lanes, (keys, values, vector, cover)))
+        self._key_width, self._value_width = keys.shape[2], values.shape[2]
+        self._sums: list[Tensor] = []
+
     @staticmethod
     def takes(states: Tensor) -> bool:
-        """Tell whether the kernels can read keys or values of this width and type."""
-        readable = states.dtype == torch.float32 or (states.dtype == torch.bfloat16 and BFLOAT16)
-        return readable and states.shape[2] % LANES == 0
+        """Tell whether the kernels can read keys or values of this type."""
+        return states.dtype == torch.float32 or (states.dtype == torch.bfloat16 and BFLOAT16)
 
     def forward(self, query: Tensor, coverage: Tensor | None, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         scores, weights, context = (torch.zeros(*query.shape[:2], size) for size in self._sizes())
         launch(_forward, lengths, (), [*self._inputs(query, coverage), scores, weights, context])
-        return scores, weights, context
+        return scores, weights, context[..., : self._value_width]
+
+    def clear_gradients(self) -> None:
+        super().clear_gradients()
+        self._sums, self.gradients = self.gradients, [sums[..., : self._key_width] for sums in self.gradients]
 
     def backward(
         self,
@@ -105,10 +119,10 @@ class FusedAttention(AdditiveAttention):
         d_weights: Tensor,
         d_context: Tensor,
     ) -> tuple[Tensor, Tensor | None]:
-        given = [tensor.contiguous() for tensor in (weights, d_scores, d_weights, d_context)]
-        d_query, d_coverage = torch.zeros(query.shape), torch.zeros(weights.shape)
-        launch(_backward, lengths, (), [*self._inputs(query, coverage), *given, *self.gradients, d_query, d_coverage])
-        return d_query, None if coverage is None else d_coverage
+        given = [tensor.contiguous() for tensor in (weights, d_scores, d_weights, _in_lanes(d_context))]
+        d_query, d_coverage = torch.zeros(*query.shape[:2], len(self.vector)), torch.zeros(weights.shape)
+        launch(_backward, lengths, (), [*self._inputs(query, coverage), *given, *self._sums, d_query, d_coverage])
+        return d_query[..., : self._key_width], None if coverage is None else d_coverage
 
     def _sizes(self) -> tuple[int, int, int]:
         _, steps, width = self.values.shape
@@ -116,5 +130,5 @@ class FusedAttention(AdditiveAttention):
 
     def _inputs(self, query: Tensor, coverage: Tensor | None) -> list[Tensor]:
         coverage = torch.zeros(*query.shape[:2], self.keys.shape[1]) if coverage is None else coverage
-        inputs = (self.keys, self.values, self.vector, self.cover, query.float(), coverage)
+        inputs = (self.keys, self.values, self.vector, self.cover, _in_lanes(query.float()), coverage)
         return [tensor.contiguous() for tensor in inputs]
