@@ -35,7 +35,8 @@ from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.model import build_reader, build_task
 
 _ANSWERED = 16  # The most examples on which answering is timed.
-SECONDS = 1.0  # A contender takes steps for this long, after one that is not timed.
+SECONDS = 0.4  # In each round, a contender takes steps for this long, after one that is not timed.
+ROUNDS, _SECONDS_A_CASE = 5, 20  # No round begins after that long.
 
 
 class Case(NamedTuple):
@@ -126,21 +127,25 @@ def measure(name: str, case: Case) -> dict[str, Any]:
             fit_quietly(reader, repeat(step), watch)
         return statistics.median(after - before for before, after in pairwise(watch.times))
 
-    def once(work: Any) -> float:
-        work()
-        return seconds(work)
+    def answering(backend: Any) -> float:
+        set_backend(reader.eval().to("cuda" if ON_GPU else "cpu"), backend)
+        with torch.inference_mode():
+            return min(seconds(lambda: reader.answer(asked)) for _ in range(2))
 
-    loading = min(once(lambda: batches[parts]) for _ in range(3))
-    times = {"loading": loading, "ours": training("tuned", "auto"), "ours_float32": training("tuned", "32-true")}
-    times |= {key: times[key] + loading for key in ("ours", "ours_float32")}
+    def one_round() -> dict[str, float]:
+        loading = min(seconds(lambda: batches[parts]) for _ in range(3))
+        times = {"loading": loading, "ours": loading + training("tuned", "auto")}
+        times["ours_float32"] = loading + training("tuned", "32-true")
+        for contender in ("stock", "bound") if has_bound else ("stock",):
+            each = [training("stock", kind, bound=contender == "bound") for kind in ("32-true", "bf16-mixed")]
+            times |= {contender: min(each), f"{contender}_float32": each[0]}
+        return times | {"ours_answering": answering("tuned"), "stock_answering": answering("stock")}
+
     has_bound = any(isinstance(module, bidirectional.Recurrence) for module in reader.modules())
-    for contender in ("stock", "bound") if has_bound else ("stock",):
-        each = [training("stock", precision, bound=contender == "bound") for precision in ("32-true", "bf16-mixed")]
-        times |= {contender: min(each), f"{contender}_float32": each[0]}
-    with torch.inference_mode():
-        for contender, backend in (("ours", "tuned"), ("stock", "stock")):
-            set_backend(reader.eval().to("cuda" if ON_GPU else "cpu"), backend)
-            times[f"{contender}_answering"] = once(lambda: reader.answer(asked))
+    deadline, rounds = now() + _SECONDS_A_CASE, [one_round()]
+    while len(rounds) < ROUNDS and now() < deadline:  # Taking turns spreads the machine's slow spells over all.
+        rounds.append(one_round())
+    times = {key: min(own[key] for own in rounds) for key in rounds[0]}
     shape = f"{len(parts[0].rows)} × {table.lengths[parts[0].rows].max():,}"
     return {"case": name, "shape": shape, **{key: round(1e3 * value, 2) for key, value in times.items()}}
 
@@ -158,9 +163,9 @@ def main() -> None:
     stored = json.loads(arguments.output.read_text()) if arguments.output and arguments.output.exists() else {}
     for name in (name for name in CASES if name.startswith(tuple(arguments.cases))):
         row = stored[name] = measure(name, CASES[name]) | {"machine": describe_machine()}
-        ratios = [row[other] / row["ours"] if other in row else np.nan for other in ("stock", "bound")]
+        ratios = [row.get(other, 0) / row["ours"] for other in ("stock", "bound")]
         ratios += [row[f"stock_{kind}"] / row[f"ours_{kind}"] for kind in ("float32", "answering")]
-        figures = "".join(f"{ratio:9.1f}x" for ratio in ratios)
+        figures = "".join(f"{ratio:9.1f}x" if ratio else " " * 10 for ratio in ratios)
         print(f"{name:30}{row['shape']:>12}{row['ours']:8.1f}{figures}{row['loading'] / row['ours']:9.1%}", flush=True)
         if arguments.output:
             arguments.output.write_text(json.dumps(stored, indent=1) + "\n")

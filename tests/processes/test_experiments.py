@@ -18,6 +18,7 @@ def test_the_training_benchmark_times_every_contender(monkeypatch):
 @pytest.mark.parametrize("case", ["dynamic_chunk, batch 1", "ntm"])
 def test_the_benchmark_of_the_families_times_every_contender(monkeypatch, case):
     monkeypatch.setattr(families, "SECONDS", 0)
+    monkeypatch.setattr(families, "ROUNDS", 2)
     row = families.measure(case, families.CASES[case])
     assert all(row[name] > 0 for name in ("loading", "ours", "stock", "stock_answering"))
     assert ("bound" in row) == (case != "ntm")
