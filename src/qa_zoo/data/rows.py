@@ -131,7 +131,9 @@ def parquet(member: Member) -> Iterator[Row]:
 
     try:
         with files.reading(member.label):
-            batches = pyarrow.parquet.ParquetFile(member.stream).iter_batches(_BATCH)
+            # A thread of pyarrow's that still holds a Python buffer as the interpreter exits aborts the process.
+            file = pyarrow.parquet.ParquetFile(member.stream, pre_buffer=False)
+            batches = file.iter_batches(_BATCH, use_threads=False)
             yield from numbered(chain.from_iterable(batch.to_pylist() for batch in batches), member.label)
     except (pyarrow.ArrowException, OverflowError) as error:
         raise InputError(f"Cannot read {member.label} as parquet: {error}") from error
