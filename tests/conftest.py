@@ -5,12 +5,15 @@ from typing import NamedTuple
 import pytest
 import torch
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from qa_zoo import cli as command_line
 from tests.helpers import train
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whichever of our modules are loaded, so its cases would depend on other tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 REAL_DATA = os.environ.pop("QA_ZOO_DATA", None)
 

@@ -35,7 +35,9 @@ from qa_zoo.data.vectors import read_vectors
 from qa_zoo.inference.grading import grade
 
 _CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from(" ,;|\"'\\[{\t\n\r\x85\u2028")
-TEXT = st.text(_CHARACTERS, max_size=8).map("x{}x".format)  # Some layouts give a meaning to how a field begins or ends.
+_RESERVED = (r"\newline", r"\tab", "<unk>", "/a/[")  # by MCTest, Gigaword and ConceptNet
+_PLAIN = st.text(_CHARACTERS, max_size=8).filter(lambda text: not any(mark in text for mark in _RESERVED))
+TEXT = _PLAIN.map("x{}x".format)  # Some layouts give a meaning to how a field begins or ends.
 LINE = TEXT.map(lambda text: text.translate(dict.fromkeys(map(ord, "\t\n\r\xa0"))))
 WORD = TEXT.map(str.split).map("".join)
 WORDS = st.lists(WORD, min_size=1, max_size=3).map(" ".join)
