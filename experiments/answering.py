@@ -15,7 +15,7 @@ import torch
 
 import qa_zoo
 from experiments.baseline import PlainBatch, PlainReader, packed
-from experiments.machine import describe_machine
+from experiments.machine import TRY_BFLOAT16, describe_machine
 from experiments.timing import seconds
 from qa_zoo.data.batches import Batches
 from qa_zoo.data.corpus import Corpus
@@ -40,7 +40,7 @@ def main(run: str) -> None:
     batches = [PlainBatch.of(prepared[step][0].inputs, trim=True) for step in evaluation_steps(table.lengths)]
     plain = PlainReader(*reader.embedder.table.shape, sizes["hidden"], sizes["hops"], packed).eval()
     stock = []
-    for reduced in (False, True):
+    for reduced in (False, *[True] * TRY_BFLOAT16):
         with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=reduced):
             stock.append(seconds(lambda: [plain(batch) for batch in batches]))
 

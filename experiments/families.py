@@ -22,7 +22,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 
 from experiments.generated import WORDS, RandomText
-from experiments.machine import ON_GPU, describe_machine
+from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now, seconds
 from qa_zoo.config.groups import compose
 from qa_zoo.data.batches import Batches, Part
@@ -137,10 +137,11 @@ def measure(name: str, case: Case) -> dict[str, Any]:
         times = {"loading": loading, "ours": loading + training("tuned", "auto")}
         times["ours_float32"] = loading + training("tuned", "32-true")
         for contender in ("stock", "bound") if has_bound else ("stock",):
-            each = [training("stock", kind, bound=contender == "bound") for kind in ("32-true", "bf16-mixed")]
+            each = [training("stock", kind, bound=contender == "bound") for kind in precisions]
             times |= {contender: min(each), f"{contender}_float32": each[0]}
         return times | {"ours_answering": answering("tuned"), "stock_answering": answering("stock")}
 
+    precisions = ["32-true", *["bf16-mixed"] * TRY_BFLOAT16]
     has_bound = any(isinstance(module, bidirectional.Recurrence) for module in reader.modules())
     deadline, rounds = now() + _SECONDS_A_CASE, [one_round()]
     while len(rounds) < ROUNDS and now() < deadline:  # Taking turns spreads the machine's slow spells over all.

@@ -18,7 +18,7 @@ from pytorch_lightning import Callback, Trainer
 
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
 from experiments.generated import WORDS, RandomText
-from experiments.machine import ON_GPU, describe_machine
+from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now
 from qa_zoo.config.groups import compose
 from qa_zoo.data.corpus import Corpus
@@ -116,7 +116,7 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
     data.indexing = Indexing(Vocabulary().extended(list(words), WORDS))
     batches = [step[0].inputs for step in islice(data.train_dataloader(), WARM_UP + TIMED)]
 
-    dtypes = (torch.float32, torch.bfloat16, *[torch.float16] * ON_GPU)
+    dtypes = (torch.float32, *[torch.bfloat16] * TRY_BFLOAT16, *[torch.float16] * ON_GPU)
     times = {"ours": time_ours(config, data, "auto"), "ours_float32": time_ours(config, data, "32-true")}
     for contender, encode in (("stock", packed), ("bound", unmasked)):
         each = [time_plain(shape, batches, encode, dtype) for dtype in dtypes]
