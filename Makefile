@@ -13,7 +13,7 @@ run: .venv/.installed  # train and score a reader on built-in data, offline, and
 test: lint
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/.dev-installed  # whole processes: DDP, kill and resume, launchers, the wheel, the browser
+test-slow: .venv/.dev-installed  # long checks, and whole processes: DDP, kill and resume, launchers, the wheel, the browser
 	$(BIN)/pytest -m slow
 
 test-all: test test-slow

@@ -45,6 +45,7 @@ def test_states_and_gradients_match_stock(card, kind, hidden, lengths, dtype):
     assert card.grids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "gates"), [("gru", 3), ("lstm", 4)])
 @pytest.mark.parametrize(
     ("multiprocessors", "kib_per_gate", "batch", "slices", "jobs"),

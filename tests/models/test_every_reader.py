@@ -59,6 +59,7 @@ def test_the_same_answer_alone_and_in_a_padded_batch(overrides, examples):
     assert answers(reader, examples) == close
 
 
+@pytest.mark.slow
 @over(EVERY)
 def test_the_same_answer_after_saving_and_loading(overrides, examples, tmp_path):
     reader = reader_for(examples[:3], *overrides)
@@ -91,6 +92,7 @@ def test_every_parameter_gets_the_same_gradient_on_both_back_ends(overrides, exa
     assert [name for name, gradient in zip(learned, tuned, strict=True) if not gradient.any()] == []
 
 
+@pytest.mark.slow
 @over(REPLAYED)
 def test_the_loss_never_reads_a_value_on_the_host(overrides, examples, monkeypatch):
     """It could not be replayed as a CUDA graph if it did. The meta device has no values to read."""
