@@ -28,6 +28,7 @@ RECIPES = {
     },
     "hotpotqa": {
         **{name.replace("_", "-"): f"model=hotpot_{name} {_SHORT}" for name in _HOTPOT},
+        "bi-attention-softmax": f"model=hotpot_bi_attention {_SHORT} model.gate=softmax",
         "sp-cnn-as-on-the-poster": f"model=hotpot_sp_cnn {_SHORT} model.links=false model.features=[] "
         "model.balanced=false model.threshold=0.3",
         "squad-start": f"model=hotpot_baseline {_SQUAD} trainer.max_epochs=1",
