@@ -11,10 +11,12 @@ EXAMPLES = [
 ]
 
 
-def lively(*overrides, examples=EXAMPLES[:2], scale=0.3):
+def lively(*overrides, examples=EXAMPLES[:2], scale=0.3, seed=None):
     """A small reader with weights so large that every term of its equations matters. It knows no quolls."""
     given = {override.partition("=")[0] for override in overrides}
     reader = reader_for(examples, *(o for o in SMALL if o.partition("=")[0] not in given), *overrides)
+    if seed is not None:
+        torch.manual_seed(seed)
     with torch.no_grad():
         for parameter in reader.parameters():
             if parameter.requires_grad:

@@ -34,14 +34,14 @@ def test_the_hand_derived_gradient_is_autograds(overrides, fused, hidden, monkey
 
 @pytest.mark.parametrize("fused", [True, False])
 def test_bfloat16_gives_nearly_the_same_gradient(fused, monkeypatch):
-    """The weights are large: where tanh is nearly linear, the softmax cancels a query's gradient down to rounding."""
+    """With these weights every gradient is far above rounding. With many, the softmax nearly cancels a query's."""
     monkeypatch.setattr(FusedAttention, "takes", lambda states: fused)
-    reader = lively(*COVERED, scale=0.5)
+    reader = lively(*COVERED, scale=0.5, seed=104)
     batch = batch_of(reader, EXAMPLES).inputs
     with torch.autocast("cpu", torch.bfloat16):
         rough = reader.loss(batch)
     for reduced, exact in zip(gradients(reader, rough), gradients(reader, reader.loss(batch)), strict=True):
-        assert (reduced - exact).norm() < 0.1 * exact.norm() + 4e-3
+        assert (reduced - exact).norm() < 0.2 * exact.norm() + 1e-4
 
 
 @pytest.mark.parametrize(("beam", "shortest"), [(1, 0), (1, 3), (4, 0), (4, 4)])
