@@ -23,7 +23,9 @@ class _LogSoftmaxAt(torch.autograd.Function):
     def backward(ctx: Any, d_picked: Tensor) -> tuple[Tensor, None]:
         softmax, words = ctx.saved_tensors
         d_picked = d_picked.to(softmax.dtype)
-        return softmax.mul_(-d_picked).scatter_add_(1, words, d_picked), None
+        d_logits, rows = softmax.mul_(-d_picked), torch.arange(len(words), device=words.device)[:, None]
+        d_logits[rows, words] += d_picked  # On a CPU, `scatter_add_` would widen all of bfloat16 to float32 and back.
+        return d_logits, None
 
 
 def log_probability(
