@@ -9,47 +9,75 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import fsspec
 import platformdirs
 import xxhash
 
 from qa_zoo.errors import InputError
+from qa_zoo.terminal import console, harmless
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 ARCHIVE = r"\.(tar|tgz|zip)$"
 _MANY = 5000
 # `zipfile` meets a password or an unknown method with a RuntimeError.
 _DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
-_HIDDEN = re.compile(r"(^|/)\.[^/.]")
+_HIDDEN = re.compile(r"(^|/)(\.[^/.]|~\$)")  # Excel's lock files begin with ~$.
+
+UTF8 = "utf-8-sig"  # With or without a byte order mark.
+_HEAD_BYTES = 1 << 24  # An encoding is detected from this much of a file.
+# Unicode, and the code pages in which Windows saves text. Rarer ones would only be mistaken for these.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
 
 
-class Member(NamedTuple):
-    """An open file. `name` is its place within a release, less any compression suffix; `label` is for messages."""
+@dataclass
+class Member:
+    """An open file.
+
+    Attributes:
+        name: Its place within a release, in lower case and without any compression suffix.
+        label: What messages call it.
+        stream: Its bytes.
+        encoding: How its text is encoded. Unless the format settles that, it is detected on first use.
+    """
 
     name: str
     label: str
     stream: IO[bytes]
+    encoding: str | None = None
 
     @property
     def suffix(self) -> str:
         """What follows the name's last dot."""
         return self.name.rpartition(".")[2]
 
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, which for most files is all of them. Going back in a compressed archive is slow."""
+        with reading(self.label):
+            return self.stream.read(_HEAD_BYTES)
+
     def opening(self, count: int) -> list[str]:
-        """Give the first lines that are not blank, and go back to the start."""
-        found = [line for _, line in islice(self.lines(), count)]
-        self.stream.seek(0)
-        return found
+        """Give the first lines that are not blank."""
+        return [line for _, line in islice(self.lines(), count)]
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[IO[str]]:
-        """Read the file as text. The stream stays open, and may be read again."""
+        """Read the file as text, from its start. The stream stays open, and may be read again."""
+        self.encoding = self.encoding or _detect_encoding(self.head, self.label)
         with reading(self.label):
-            wrapper = io.TextIOWrapper(self.stream, encoding="utf-8-sig", newline=newline)
+            stream = io.BytesIO(self.head) if len(self.head) < _HEAD_BYTES else self.stream
+            stream.seek(0)
+            wrapper = io.TextIOWrapper(stream, encoding=self.encoding, newline=newline)
             try:
                 yield wrapper
             finally:
@@ -62,13 +90,44 @@ class Member(NamedTuple):
             yield from ((number, line.rstrip("\n")) for number, line in enumerate(text, 1) if not line.isspace())
 
 
+def _detect_encoding(head: bytes, label: str) -> str:
+    import chardet
+
+    encoding = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding and encoding.lower().startswith("utf"):
+        return encoding
+    if encoding is None or head.isascii():  # What follows in a long file need not be ASCII.
+        return UTF8
+    say_once(f"{label} is not UTF-8, and is read as {encoding}. If its letters look wrong, save it as UTF-8.")
+    return encoding
+
+
+@cache
+def say_once(message: str) -> None:
+    """Tell the user how a file is read, however often it is opened."""
+    console.print(harmless(message))
+
+
+def read_text(path: Path) -> str:
+    """Read a text file, compressed or not, in whatever encoding it was saved. Its lines end in a line feed.
+
+    Raises:
+        InputError: The file cannot be opened, or is not text.
+    """
+    texts = []
+    for member in members(path):
+        with member.text() as text:
+            texts.append(text.read())
+    return "\n".join(texts)
+
+
 @contextmanager
 def reading(label: str) -> Iterator[None]:
     """Turn what a damaged file provokes into a message that names it."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise InputError(f"{label} is not UTF-8 text. Save it as UTF-8.") from error
+    except UnicodeError as error:
+        raise InputError(f"{label} is not UTF-8 text, nor text in any one other encoding. Save it as UTF-8.") from error
     except _DAMAGE as error:
         raise InputError(f"Cannot read {label}: {error}. If it is damaged, fetch it again.") from error
 

@@ -1,11 +1,11 @@
 """Records with named columns, out of JSON, JSON Lines, parquet and the hub."""
 
-import codecs
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from qa_zoo.data import files
 from qa_zoo.data.files import Member
@@ -20,6 +20,24 @@ _BATCH = 128  # A row may hold a whole book.
 _CONVERTED = "refs/convert/parquet"  # The branch on which the hub keeps a data set as parquet files.
 
 
+class WrittenFloat(float):
+    """A number that prints as its file wrote it: the answer 3.10 is not the answer 3.1."""
+
+    written: str
+
+    def __new__(cls, written: str) -> Self:
+        """Parse a JSON number."""
+        number = super().__new__(cls, written)
+        number.written = written
+        return number
+
+    def __str__(self) -> str:
+        return self.written
+
+
+parse_json = json.JSONDecoder(parse_float=WrittenFloat).decode
+
+
 class Row(NamedTuple):
     """A record, and where it stands."""
 
@@ -31,6 +49,12 @@ class Row(NamedTuple):
         if not isinstance(value := default if self.values.get(column) is None else self.values[column], str):
             raise self._lacks("text", column)
         return value
+
+    def id(self, default: int) -> str:
+        """Read the record's `id` or `_id`, which may be text or a whole number, or not be there."""
+        column = "_id" if self.values.get("id") is None else "id"
+        value = self.values.get(column)
+        return str(value) if isinstance(value, int) else self.text(column, str(default))
 
     def texts(self, column: str) -> list[str]:
         """Read a column that must hold a list of texts."""
@@ -90,7 +114,7 @@ def json_lines(member: Member) -> Iterator[Row]:
     """Read one object from each line."""
     for number, line in member.lines():
         try:
-            record = json.loads(line)
+            record = parse_json(line)
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", error)
             raise InputError(
@@ -104,22 +128,43 @@ def json_document(member: Member) -> Any:
     with member.text() as text:
         content = text.read()
     try:
-        return json.loads(content)
+        return parse_json(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{member.label} is neither JSON nor JSON Lines: {error}.") from error
 
 
-def json_records(member: Member, place: str = "item") -> Iterator[Row]:
-    """Stream the objects of a list that may be too large for memory. `place` is as `ijson` writes it: `data.item`."""
+def is_json_lines(member: Member) -> bool:
+    """Tell JSON Lines from one JSON document. Suffixes do not: `datasets` saves the former as `.json`."""
+    opening = [line.strip() for line in member.opening(2)]
+    return (
+        len(opening) == 2
+        and opening[0].startswith("{")
+        and not opening[0].endswith((",", "[", "{"))
+        and (opening[0].endswith("}") or opening[1].startswith("{"))
+        and not opening[1].startswith((",", "]", "}"))
+    )
+
+
+def json_records(member: Member) -> Iterator[Row]:
+    """Stream the objects of a JSON list or of JSON Lines. A file that is one object is one record."""
+    with member.text() as text:
+        opening = text.read(4096).lstrip()
+    if "[" * 100 in opening:  # The streaming parser's memory grows with the square of the depth.
+        raise InputError(f"{member.label} is nested too deeply to be a list of records.")
+    if opening.startswith("["):
+        return numbered(_json_items(member), member.label)
+    if is_json_lines(member) or len(member.opening(2)) < 2:
+        return json_lines(member)
+    return iter([_row(json_document(member), member.label)])
+
+
+def _json_items(member: Member) -> Iterator[Any]:
     import ijson
 
     try:
-        with files.reading(member.label):
-            opening = member.stream.read(4096)
-            if b"[" * 100 in opening:  # The parser's memory grows with the square of the depth.
-                raise InputError(f"{member.label} is nested too deeply to be a list of records.")
-            member.stream.seek(len(codecs.BOM_UTF8) * opening.startswith(codecs.BOM_UTF8))
-            yield from numbered(ijson.items(member.stream, place, use_float=True), member.label)
+        with member.text() as text:
+            blocks = map(str.encode, iter(partial(text.read, 1 << 16), ""))
+            yield from ijson.items(ijson.from_iter(blocks), "item", use_float=True)
     except ijson.JSONError as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"{member.label} is not JSON, or is cut short ({reason}).") from error
@@ -139,7 +184,7 @@ def parquet(member: Member) -> Iterator[Row]:
         raise InputError(f"Cannot read {member.label} as parquet: {error}") from error
 
 
-BY_SUFFIX = {"parquet": parquet, "jsonl": json_lines}
+BY_SUFFIX = {"parquet": parquet, "jsonl": json_records, "ndjson": json_records, "json": json_records}
 
 
 class Hub:

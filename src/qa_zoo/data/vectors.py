@@ -1,4 +1,4 @@
-"""Pretrained word vectors in GloVe's text format."""
+"""Pretrained word vectors in the text format of GloVe, word2vec and fastText."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,10 @@ from qa_zoo.data import files
 from qa_zoo.errors import InputError
 
 _HUB_ID, _HUB_FILE = "stanfordnlp/glove", "glove.6B.zip"
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_WORD2VEC_BINARY = re.compile(
+    rb"\d+ \d+\n\S+ [^\n]{0,64}[^\s -~]"
+)  # A header, a word, and then bytes that are no text.
 
 Vectors = dict[str, NDArray[np.float32]]
 
@@ -37,7 +41,7 @@ def read_vectors(path: Path, dimensions: int, words: Sequence[str] = (), first: 
     """
     pattern = rf"\.{dimensions}d\b.*\.txt$"
     if path.is_dir():
-        found = list(files.Listing(path, r"\.(txt|vec|zip)$"))
+        found = list(files.Listing(path, r"\.(txt|vec|zip)$") or files.Listing(path, r"\.bin$"))
         found = [file for file in found if re.search(pattern, files.plain_name(file.name))] or found
         if len(found) != 1:
             raise InputError(f"{path} holds {len(found)} files of vectors. Set embedding.path to the one to use.")
@@ -47,18 +51,33 @@ def read_vectors(path: Path, dimensions: int, words: Sequence[str] = (), first: 
     raise InputError(f"{path} holds no file like glove.6B.{dimensions}d.txt. Set embedding.dimensions to one it has.")
 
 
+def _refuse_binary(member: files.Member) -> None:
+    if member.head.startswith(_FASTTEXT_MAGIC):
+        raise InputError(f"{member.label} is a binary fastText model. Give the .vec file that comes with it.")
+    if _WORD2VEC_BINARY.match(member.head):
+        raise InputError(
+            f"{member.label} is in word2vec's binary format. Save it as text, as with gensim's "
+            "save_word2vec_format(path, binary=False)."
+        )
+
+
 def _parse(member: files.Member, wanted: set[str], first: int) -> Vectors:
+    _refuse_binary(member)
+    member.encoding = files.UTF8
     vectors: Vectors = {}
     width = 0
     for number, line in member.lines():
-        if not width and re.fullmatch(r"\d+ \d+ *", line):  # word2vec's header
+        if not width and (header := re.fullmatch(r"\d+ (\d+) *", line)):  # word2vec's and fastText's
+            width = int(header[1])
             continue
-        width = width or len(line.split()) - 1
-        word = line.split(maxsplit=1)[0]
+        width = width or len(line.encode().split()) - 1
+        word = line.lstrip(" \t").partition(" ")[0].partition("\t")[0]
         if first and len(vectors) == first:
             break
         if not vectors or ((first or word.lower() in wanted) and (word == word.lower() or word.lower() not in vectors)):
-            word, *numbers = line.rsplit(maxsplit=width)  # Some of GloVe's words hold spaces.
+            # Some of GloVe's words hold spaces. One of fastText's is a no-break space, at which only `str` splits.
+            spelling, *numbers = line.encode().rsplit(maxsplit=width)
+            word = spelling.decode()
             try:
                 vector = np.array(numbers, np.float32)
                 if not width or len(vector) != width or not np.isfinite(vector).all():

@@ -63,14 +63,14 @@ class CnnDailyMail(PublishedSource):
         return [content, [path.name for path in self.beside(_STORIES)]]  # The names are the ids.
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        for row in self.rows(split):
+        for number, row in enumerate(self.rows(split), 1):
             article, highlights = row.text("article"), row.text("highlights")
             if split == "train" and not (article.strip() and highlights.strip()):
                 tally["stories were left out, as their article or highlights are empty"] += 1
             elif not highlights.strip():
                 raise InputError(f"{row.label} has no highlights to score against. Add them, each after {_HIGHLIGHT}.")
             else:
-                yield Example(row.text("id"), "", (Passage(article),), (Answer(highlights),))
+                yield Example(row.id(number), "", (Passage(article),), (Answer(highlights),))
 
     def _is_whole(self, split: str) -> bool:
         return split == self.file_split and self._is_undivided

@@ -51,16 +51,14 @@ class HotpotQA(PublishedSource):
         return f"hotpot_{'dev' if split == 'validation' else split}_{self.subset}_v1.json"
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        member = next(members)
-        lack = InputError(f"{member.label} is not a JSON list of HotpotQA's questions. Try data=files.")
-        for row in rows.at_least_one(rows.json_records(member), lack):
-            yield Row({"id": row.values.get("_id"), **row.values}, row.label)
+        return rows.json_records(next(members))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        for row in self.rows(split):
+        lack = InputError(f"{self._local} is not a JSON list of HotpotQA's questions. Try data=files.")
+        for number, row in enumerate(rows.at_least_one(self.rows(split), lack), 1):
             passages = titled.passages(row.values.get("context"), f"{row.label}, context")
             cited = row.values.get("supporting_facts") or []
             facts = titled.facts(cited, f"{row.label}, supporting_facts", passages, tally)
             answers = (Answer(row.text("answer")),) if row.values.get("answer") else ()
             tags = {key: row.text(key) for key in ("type", "level") if row.values.get(key)}
-            yield Example(row.text("id"), row.text("question"), passages or (Passage(""),), answers, (), facts, tags)
+            yield Example(row.id(number), row.text("question"), passages or (Passage(""),), answers, (), facts, tags)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import ClassVar
 
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
+from qa_zoo.data.files import UTF8, Member
 from qa_zoo.data.rows import Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.tokens import BLANK
@@ -33,6 +33,7 @@ class NewsCloze(PublishedSource):
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         for member in members:
+            member.encoding = UTF8  # Detecting it would take longer than reading, for each of a million files.
             lines = [line.strip() for line in member.opening(len(_FIELDS))]  # We pass the names that follow by.
             if len(lines) < len(_FIELDS) or "@placeholder" not in lines[2] or not _NAME.fullmatch(lines[3]):
                 raise InputError(
@@ -41,10 +42,10 @@ class NewsCloze(PublishedSource):
             yield Row(dict(zip(_FIELDS, lines, strict=True), id=PurePosixPath(member.name).stem), member.label)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        for row in self.rows(split):
+        for number, row in enumerate(self.rows(split), 1):
             story, question = row.text("story"), row.text("question").replace("@placeholder", BLANK)
             names = tuple(dict.fromkeys(_NAME.findall(story)))
-            yield Example(row.text("id"), question, (Passage(story),), (Answer(row.text("answer")),), names)
+            yield Example(row.id(number), question, (Passage(story),), (Answer(row.text("answer")),), names)
 
 
 class CnnCloze(NewsCloze):

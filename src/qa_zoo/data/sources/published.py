@@ -15,6 +15,8 @@ from qa_zoo.data.rows import Hub, Row
 from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError, MissingSplitError
 
+_HUB_JSON = r"[a-z]+(-\d+(-of-\d+)?)?\.json"
+
 
 def _as_pattern(name: str) -> str:
     return "(^|/)" + re.escape(name.lower()).replace(r"\*", ".*") + "$"
@@ -137,8 +139,10 @@ class PublishedSource(Source):
     def _hub_files(self, root: Path, split: str) -> list[Path]:
         for suffix in rows.BY_SUFFIX:
             found = list(files.Listing(root, rows.split_pattern(split, suffix)))
-            if self.hub_config:  # A folder named after another configuration is not ours.
-                places = (self.hub_config.lower(), "data", split)
+            if suffix == "json":  # Other releases, such as dev-v2.0.json beside SQuAD 1.1, must not be taken for ours.
+                found = [path for path in found if re.fullmatch(_HUB_JSON, files.plain_name(path.name))]
+            if self.hub_config or suffix == "json":  # Nor must a folder named after another configuration.
+                places = ((self.hub_config or self.folder).lower(), "data", split)
                 found = [p for p in found if p.parent == root or p.relative_to(root).parts[0].lower() in places]
             if found:
                 return found

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar
 
 from qa_zoo.data import rows
@@ -14,14 +15,32 @@ from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
 
-def _questions(member: Member) -> Iterator[Row]:
-    for article in rows.json_records(member, "data.item"):
-        for paragraph in article.records("paragraphs"):
-            shared = {"title": article.text("title", ""), "context": paragraph.text("context")}
-            for question in paragraph.records("qas"):
-                given = [answer.values for answer in question.records("answers")]
-                answers = {key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}
-                yield Row({**question.values, **shared, "answers": answers}, question.label)
+def _questions(row: Row) -> Iterator[Row]:
+    """Flatten the release's articles and paragraphs into the hub's columns. A row that has those is passed on."""
+    if "data" in row.values:
+        for article in row.records("data"):
+            yield from _questions(article)
+    elif "paragraphs" in row.values:
+        for paragraph in row.records("paragraphs"):
+            shared = {"title": row.text("title", ""), "context": paragraph.text("context")}
+            yield from (Row({**question.values, **shared}, question.label) for question in paragraph.records("qas"))
+    elif "question" in row.values:
+        yield row
+
+
+def _answers(row: Row) -> list[tuple[str, int]]:
+    """Read texts with their offsets, from the release's list of objects or the hub's object of lists."""
+    if row.values.get("is_impossible") is True:
+        return []
+    if isinstance(row.values.get("answers"), list):
+        given = [answer.values for answer in row.records("answers")]
+        answers = Row({key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}, row.label)
+    else:
+        answers = row.record("answers")
+    texts, starts = answers.texts("text"), answers.numbers("answer_start")
+    if len(texts) != len(starts):
+        raise InputError(f"{row.label}: {len(texts)} answers, but {len(starts)} offsets.")
+    return [(text, start) for text, start in zip(texts, starts, strict=True) if text]
 
 
 @dataclass
@@ -44,18 +63,17 @@ class Squad(PublishedSource):
         return {"train": f"train-v{self.version}.json", "validation": f"dev-v{self.version}.json"}.get(split)
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        member = next(members)
-        lack = f"{member.label} has no questions under data, paragraphs and qas. Try data=files."
-        return rows.at_least_one(_questions(member), InputError(lack))
+        return rows.json_records(next(members))
+
+    def rows(self, split: str) -> Iterator[Row]:
+        lack = InputError(f"{self._local} has no questions under data, paragraphs and qas. Try data=files.")
+        return rows.at_least_one(chain.from_iterable(map(_questions, super().rows(split))), lack)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        for row in self.rows(split):
-            context, given = row.text("context"), row.record("answers")
-            texts, starts = given.texts("text"), given.numbers("answer_start")
-            if len(texts) != len(starts):
-                raise InputError(f"{row.label}: {len(texts)} answers, but {len(starts)} offsets.")
-            answers = tuple(placed(text, start, context, tally) for text, start in zip(texts, starts, strict=True))
-            yield Example(row.text("id"), row.text("question"), (Passage(context, row.text("title")),), answers)
+        for number, row in enumerate(self.rows(split), 1):
+            context = row.text("context")
+            answers = tuple(placed(text, start, context, tally) for text, start in _answers(row))
+            yield Example(row.id(number), row.text("question"), (Passage(context, row.text("title", "")),), answers)
 
 
 @dataclass

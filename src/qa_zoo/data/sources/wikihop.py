@@ -45,7 +45,7 @@ class WikiHop(PublishedSource):
         return rows.json_records(next(members))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
-        for row in self.rows(split):
+        for number, row in enumerate(self.rows(split), 1):
             candidates, documents = row.texts("candidates"), row.texts("supports")
             if any(candidate.startswith(_MASK) for candidate in candidates):
                 tally["masked questions were left out"] += 1
@@ -55,7 +55,7 @@ class WikiHop(PublishedSource):
                 raise InputError(f"{row.label}: the query, the candidates or the supports are empty. Fill them in.")
             passages = tuple(map(Passage, _nearest_first(documents, question)))
             answers = (Answer(row.text("answer")),) if "answer" in row.values else ()
-            yield Example(row.text("id"), question, passages, answers, tuple(candidates))
+            yield Example(row.id(number), question, passages, answers, tuple(candidates))
 
 
 def _nearest_first(documents: list[str], query: str) -> list[str]:

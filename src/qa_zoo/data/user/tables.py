@@ -33,7 +33,6 @@ def read(member: Member, is_header: Callable[[list[str]], bool]) -> Iterator[Row
     """Give the rows below the first line whose cells are a header, if there is one. A title may stand above it."""
     with member.text() as text:
         lines = [line[:10_000] for line in islice(text, _TITLE_LINES)]
-    member.stream.seek(0)
     splits = [
         (index, mark, cells)
         for index, line in enumerate(lines)
@@ -74,7 +73,6 @@ def split(member: Member, skip: int, separator: str) -> Iterator[tuple[str, list
         except InputError:
             is_raw = True
         quoting = csv.QUOTE_NONE if is_raw else quoting
-        member.stream.seek(0)
     return _cells(member, skip, separator, quoting)
 
 
