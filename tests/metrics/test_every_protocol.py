@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 from qa_zoo import metrics
 from qa_zoo.data.example import Answer, Example, Fact, Missing, Passage, Prediction, Span
 from qa_zoo.data.files import Member
+from qa_zoo.metrics.accuracy import UserAccuracy
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.hotpotqa import UserHotpotQA
+from qa_zoo.metrics.rouge import UserRouge
 
-SHARED = {"base", "generated", "meteor", "overlap"}
+SHARED = {"base", "generated", "meteor", "overlap", "protocols"}
 PROTOCOLS = sorted({module.name for module in pkgutil.iter_modules(metrics.__path__)} - SHARED)
 DESCRIPTIVE = ("repetition", "novel_", "cider")  # They have no best value.
 CEILINGS = {"cider": 1000, "bit_errors": float("inf")}
@@ -22,7 +25,8 @@ WORDS = st.lists(st.sampled_from(["red", "hen", "Zoë", "ran", "01", "北"]), mi
 ANSWERS = WORDS | st.sampled_from(["", "yes", ".", "the", "a\nb"]) | st.text(max_size=5)
 FACTS = st.lists(st.builds(Fact, st.sampled_from("AB"), st.integers(0, 1)), min_size=1, max_size=3).map(tuple)
 
-every_protocol = pytest.mark.parametrize("scorer", [Scorer.named(name)() for name in PROTOCOLS], ids=PROTOCOLS)
+SCORERS = [*map(Scorer.named, PROTOCOLS), UserAccuracy, UserHotpotQA, UserRouge]
+every_protocol = pytest.mark.parametrize("scorer", [scorer() for scorer in SCORERS], ids=[s.__name__ for s in SCORERS])
 briefly = settings(max_examples=10)
 
 

@@ -57,7 +57,8 @@ def test_the_gold_chunk_decodes_to_the_original_text(answer, cut):
     task = SpanTask()
     batch = collated(task, Example("1", "Who?", (Passage("First."), Passage(text)), (Answer(answer, place),)))
     probabilities = torch.zeros(batch.inputs.candidates.shape)
-    probabilities.view(-1)[batch.inputs.gold[0, 0] - 2] = 1
+    start, end = batch.inputs.gold.starts[0, 0], batch.inputs.gold.ends[0, 0]
+    probabilities[0, start, end - start - 1] = 1
     (found,) = task.decode(Chunks.best(probabilities, torch.zeros(1, 1)), batch.rows)
     assert (found.answer, found.span) == (cut, Span(1, text.index(cut), text.index(cut) + len(cut)))
 
@@ -112,7 +113,7 @@ def test_multi_hop_targets_keep_blank_sentences_numbers_and_leave_out_facts_out_
     batch = collated(MultiHopTask(), bridge, yes).inputs
     assert batch.supporting[:, :3].tolist() == [[False, True, True], [True, False, False]]
     assert batch.gold_facts.tolist() == [2, 2]
-    assert batch.span.gold[1, 0] == 1 + MultiHopTask.others.index("yes")
+    assert batch.span.gold.others[1].tolist() == [answer == "yes" for answer in MultiHopTask.others]
 
 
 def test_the_labelled_span_lies_in_a_supporting_sentence_unless_the_first_is_asked_for():

@@ -12,6 +12,7 @@ from qa_zoo.data.example import Example, Missing, Prediction
 from qa_zoo.data.user.cells import as_text
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.protocols import for_source
 from qa_zoo.tasks.base import Answered, Evaluation, distinct_ids
 
 _PRINTED = re.compile(r"([^\t]+)\t([^\t]*)\t(\d\.\d{3})")
@@ -25,7 +26,8 @@ def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -
     examples = list(corpus.source.examples(corpus.origin(split), tally))
     if not any(example.answers for example in examples):
         raise InputError(f"The {split} split of {corpus.source.title} has no answers to score against.")
-    scorer = Scorer.named(protocol or next(iter(corpus.source.protocols), "tokens"))()
+    named = Scorer.named(protocol or next(iter(corpus.source.protocols), "tokens"))
+    scorer = named() if protocol == "squad" else for_source(named, corpus.source)()
 
     given: dict[str, Prediction] = {}
     for member in files.members(path):

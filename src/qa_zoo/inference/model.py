@@ -1,7 +1,7 @@
 """What `qa_zoo.load` returns."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, islice
@@ -12,16 +12,15 @@ from typing import Any, cast
 import numpy as np
 import torch
 
+from qa_zoo.data.answers import Vote, merge_votes
 from qa_zoo.data.batches import Batches
 from qa_zoo.data.evidence import Evidence
-from qa_zoo.data.example import Example, Passage, Prediction, Span
+from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.sampler import evaluation_steps
 from qa_zoo.data.seen import Seen
 from qa_zoo.data.table import Table
-from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
-from qa_zoo.metrics.squad import normalised
 from qa_zoo.options import Node
 from qa_zoo.pictures.explanation import Explanation
 from qa_zoo.runs.folder import read_description
@@ -158,28 +157,26 @@ class Ensemble(Model):
 def average(members: Sequence[Sequence[Answered]]) -> list[Answered]:
     """Average several readers' probabilities for the same rows."""
     return [
-        items[0]._replace(prediction=_averaged([i.prediction for i in items])) for items in zip(*members, strict=True)
+        items[0]._replace(prediction=_averaged([item.prediction for item in items], items[0].example))
+        for items in zip(*members, strict=True)
     ]
 
 
-def _averaged(predictions: Sequence[Prediction]) -> Prediction:
-    """Passages' scores are averaged too, and a supporting fact needs half of the votes."""
-    spellings: dict[str, str] = {}
-    total: defaultdict[str, float] = defaultdict(float)
-    places: dict[str, Span] = {}
-    for prediction in predictions:
-        for answer, probability in (prediction.ranking or {prediction.answer: prediction.probability}).items():
-            form = (normalised(answer) if answer in prediction.places else "") or " ".join(words(answer))
-            known = answer if answer in total else spellings.setdefault(form, answer)
-            total[known] += probability / len(predictions)
-        places = prediction.places | places
+def _averaged(predictions: Sequence[Prediction], example: Example) -> Prediction:
+    """Passages' scores are averaged too, and a supporting fact needs half of the members."""
+    votes = (
+        Vote(answer, probability / len(predictions), prediction.places.get(answer))
+        for prediction in predictions
+        for answer, probability in (prediction.ranking or {prediction.answer: prediction.probability}).items()
+    )
+    totals, places = merge_votes(votes, example.candidates)
     more: dict[str, Any] = {"places": places}
     if all(prediction.facts is not None for prediction in predictions):
-        votes = Counter(fact for prediction in predictions for fact in prediction.facts or ())
+        counts = Counter(fact for prediction in predictions for fact in prediction.facts or ())
         texts = {fact: text for p in predictions for fact, text in zip(p.facts or (), p.sentences or (), strict=False)}
-        more["facts"] = tuple(fact for fact, count in votes.items() if 2 * count >= len(predictions))
+        more["facts"] = tuple(fact for fact, count in counts.items() if 2 * count >= len(predictions))
         more["sentences"] = tuple(texts.get(fact, "") for fact in more["facts"])
     if all(prediction.relevance is not None for prediction in predictions):
         more["relevance"] = tuple(np.mean([prediction.relevance or () for prediction in predictions], 0).tolist())
-    weighed = {answer: probability for answer, probability in total.items() if answer or probability}
+    weighed = {answer: probability for answer, probability in totals.items() if answer or probability}
     return Prediction.likeliest(predictions[0].id, list(weighed), list(weighed.values()), **more)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qa_zoo.data.answers import Vote, merge_votes
 from qa_zoo.data.evidence import Evidence, Ranking
-from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.retrieval import BM25
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment, hypothesis, premise
 from qa_zoo.inference.model import Model, Tabulate, example_of
-from qa_zoo.metrics.squad import normalised
 from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.ranking import RankingTask, sharpened
 from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
@@ -56,20 +56,11 @@ class Study:
         if self.cosines is not None:
             shares = shares * sharpened(self.cosines, weights.ranker).numpy()
         shares = shares / shares.sum()
-        votes = [
-            (share * probability, answer, place, reading.places.get(answer))
-            for place, (share, reading) in enumerate(zip(shares.tolist(), self.readings, strict=True))
-            for answer, probability in reading.ranking.items()
-            if answer
-        ]
-        totals: dict[str, float] = {}
-        places: dict[str, Span] = {}
-        spellings: dict[str, str] = {}
-        for vote, text, place, span in sorted(votes, key=lambda vote: -vote[0]):
-            answer = spellings.setdefault(normalised(text) or text, text)
-            totals[answer] = totals.get(answer, 0.0) + vote
-            if span:
-                places.setdefault(answer, span._replace(passage=place))
+        votes = []
+        for passage, (share, reading) in enumerate(zip(shares.tolist(), self.readings, strict=True)):
+            moved = {answer: span._replace(passage=passage) for answer, span in reading.places.items()}
+            votes += [Vote(answer, share * p, moved.get(answer)) for answer, p in reading.ranking.items() if answer]
+        totals, places = merge_votes(votes, self.example.candidates)
         if none := min(reading.ranking.get("", 0.0) for reading in self.readings if reading.ranking or not votes):
             totals[""] = none * float(shares.max())
         if weights.entailment and self.entailed:

@@ -30,10 +30,31 @@ def within_passages(passages: Int[Tensor, "B T"], longest: int) -> Bool[Tensor, 
     return (ahead(passages, longest) == passages[..., None]) & (passages[..., None] > 0)
 
 
-def log_probability_of(log_probabilities: Float[Tensor, "B N"], gold: Int[Tensor, "B G"]) -> Float[Tensor, " B"]:
-    """Add up the probabilities of each row's right outcomes, which count from 1. A row with none gives 0."""
-    right = masked(log_probabilities.gather(1, (gold - 1).clamp(min=0)), gold > 0).logsumexp(1)
-    return torch.where(gold[:, 0] > 0, right, 0)
+class Gold(NamedTuple):
+    """The right answers: any of up to G spans of tokens, or one of the O answers that are no span, such as "yes".
+
+    Attributes:
+        starts: Each span's first token.
+        ends: The token after its last. Spans that pad are empty.
+        others: Which of the other answers is right.
+    """
+
+    starts: Int[Tensor, "B G"]
+    ends: Int[Tensor, "B G"]
+    others: Bool[Tensor, "B O"]
+
+    def token_mask(self, tokens: int) -> Bool[Tensor, "B T"]:
+        """Mark the tokens that lie in a gold span."""
+        positions = torch.arange(tokens, device=self.starts.device)
+        return ((self.starts[..., None] <= positions) & (positions < self.ends[..., None])).any(1)
+
+    def log_likelihood(self, log_probabilities: Float[Tensor, "B outcomes"], longest: int) -> Float[Tensor, " B"]:
+        """Marginalise over the right answers; 0 for a row with none. Outcomes are the O others, then the chunks."""
+        count, lengths = self.others.shape[1], self.ends - self.starts
+        chunks = count + self.starts * longest + (lengths - 1).clamp(min=0)
+        outcomes = torch.cat([chunks, torch.arange(count, device=chunks.device).expand_as(self.others)], 1)
+        is_right = torch.cat([lengths > 0, self.others], 1)
+        return torch.where(is_right.any(1), masked(log_probabilities.gather(1, outcomes), is_right).logsumexp(1), 0)
 
 
 class Chunks(NamedTuple):

@@ -1,5 +1,6 @@
 """The cloze benchmarks' protocol."""
 
+from qa_zoo.data.answers import normalize_answer
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.tokens import words
 from qa_zoo.metrics.base import MeanScorer
@@ -11,6 +12,17 @@ class Accuracy(MeanScorer):
     protocol = "accuracy"
     names = ("accuracy",)
 
+    def normalize(self, answer: str, example: Example) -> str:
+        """Give the form in which answers are compared."""
+        return " ".join(words(answer))
+
     def judge(self, prediction: Prediction, example: Example) -> tuple[float]:
-        given = words(prediction.answer)
-        return (float(any(given == words(answer.text) for answer in example.answers)),)
+        golds = {self.normalize(answer.text, example) for answer in example.answers}
+        return (float(self.normalize(prediction.answer, example) in golds),)
+
+
+class UserAccuracy(Accuracy):
+    """The same score on users' data, where `normalize_answer` says which answers are the same."""
+
+    def normalize(self, answer: str, example: Example) -> str:
+        return normalize_answer(answer, example.candidates)

@@ -8,7 +8,7 @@ from qa_zoo.data.files import Member
 from qa_zoo.data.rows import json_document
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import MeanScorer
-from qa_zoo.metrics.squad import harmonic
+from qa_zoo.metrics.squad import f1_score
 
 PARTS = ("f1", "exact_match", "precision", "recall")
 
@@ -19,7 +19,7 @@ def judge_facts(given: Collection[Fact] | None, gold: Collection[Fact]) -> tuple
         return 0.0, 0.0, 0.0, 0.0
     ours, theirs = set(given), set(gold)
     precision, recall = (len(ours & theirs) / max(1, len(side)) for side in (ours, theirs))
-    return harmonic(precision, recall), float(ours == theirs), precision, recall
+    return f1_score(precision, recall), float(ours == theirs), precision, recall
 
 
 class SupportingFacts(MeanScorer):

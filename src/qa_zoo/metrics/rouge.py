@@ -1,16 +1,17 @@
 """The summarisation protocol of See et al. 2017: ROUGE F1 with stemming, and how much a summary repeats and invents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any
 
 import regex
 
+from qa_zoo.data.answers import answer_tokens
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.tokens import plain, sentence_starts, words
+from qa_zoo.data.tokens import offsets, plain, sentence_starts, words
 from qa_zoo.metrics.base import MeanScorer
 from qa_zoo.metrics.generated import TextScorer
 from qa_zoo.metrics.overlap import ngrams
@@ -34,38 +35,45 @@ class Rouge(TextScorer, MeanScorer):
     def judge(self, prediction: Prediction, example: Example) -> list[float]:
         given, source = (list(map(plain, words(text))) for text in (prediction.answer, example.context))
         novel = [_novelty(given, source, order) for order in _NOVEL_ORDERS]
-        return [*_f_scores(prediction, example, tuple(_ORDERS)), _repetition(given), *novel]
+        return [*self._f_scores(prediction, example, tuple(_ORDERS)), _repetition(given), *novel]
 
     def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
-        return [100 * _f_scores(*pair, ("rouge1",))[0] for pair in zip(predictions, examples, strict=True)]
+        return [100 * self._f_scores(*pair, ("rouge1",))[0] for pair in zip(predictions, examples, strict=True)]
+
+    def _f_scores(self, prediction: Prediction, example: Example, kinds: tuple[str, ...]) -> list[float]:
+        given, references = self._stemmed(prediction.answer), [self._stemmed(gold.text) for gold in example.answers]
+        scores = [_library(kinds).score(reference, given) for reference in references]
+        found = []
+        for kind in kinds:
+            own, *theirs = (max(0, len(text.split()) + 1 - _ORDERS[kind]) for text in (given, *references))
+            hits = sum(score[kind].precision * own for score in scores)
+            found.append(hits and 2 * hits / (own * len(theirs) + sum(theirs)))
+        return found
+
+    def _stemmed(self, text: str) -> str:
+        """Put each sentence's stems on a line, which is how the library takes them."""
+        sentences = (sentence for line in text.splitlines() for sentence in self._sentences(line))
+        return "\n".join(" ".join(map(_stem, sentence)) for sentence in sentences)
+
+    def _sentences(self, line: str) -> Iterator[list[str]]:
+        """Split as the library's tokeniser does, except that it would discard all letters but a to z."""
+        tokens = words(line)
+        for start, end in pairwise([*sentence_starts(tokens), len(tokens)]):
+            yield _ALPHANUMERIC.findall(" ".join(map(plain, tokens[start:end])))
 
 
-def _f_scores(prediction: Prediction, example: Example, kinds: tuple[str, ...]) -> list[float]:
-    given, references = _stemmed(prediction.answer), [_stemmed(answer.text) for answer in example.answers]
-    scores = [_library(kinds).score(reference, given) for reference in references]
-    found = []
-    for kind in kinds:
-        own, *theirs = (max(0, len(text.split()) + 1 - _ORDERS[kind]) for text in (given, *references))
-        hits = sum(score[kind].precision * own for score in scores)
-        found.append(hits and 2 * hits / (own * len(theirs) + sum(theirs)))
-    return found
+class UserRouge(Rouge):
+    """The same scores on users' data, over `answer_tokens`: -5 is not 5, nor C++ C#."""
 
-
-def _stemmed(text: str) -> str:
-    """Put each sentence's stems on a line, which is how the library takes them."""
-    sentences = (
-        line[start:end]
-        for line in map(words, text.splitlines())
-        for start, end in pairwise([*sentence_starts(line), len(line)])
-    )
-    return "\n".join(" ".join(chain.from_iterable(map(_stems, sentence))) for sentence in sentences)
+    def _sentences(self, line: str) -> Iterator[list[str]]:
+        if tokens := words(line):
+            for start, end in pairwise([*offsets(line)[sentence_starts(tokens), 0], len(line)]):
+                yield answer_tokens(line[start:end])
 
 
 @lru_cache(1 << 16)
-def _stems(word: str) -> list[str]:
-    """Split and stem as the library's tokeniser does, except that it would discard all letters but a to z."""
-    parts = _ALPHANUMERIC.findall(plain(word))
-    return [_stemmer().stem(part) if len(part) > _LONGEST_UNSTEMMED else part for part in parts]
+def _stem(word: str) -> str:
+    return _stemmer().stem(word) if len(word) > _LONGEST_UNSTEMMED else word
 
 
 @cache

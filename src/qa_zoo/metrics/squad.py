@@ -9,24 +9,24 @@ from qa_zoo.metrics.base import MeanScorer
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(a|an|the)\b")
-_ASKING = re.compile(r"\b(what|which|who|when|where|why|how many|how much|how)(?:m|se)?\b")
+_QUESTION_WORD = re.compile(r"\b(what|which|who|when|where|why|how many|how much|how)(?:m|se)?\b")
 _LONGEST = 10
 
 
-def normalised(answer: str) -> str:
+def official_normalize(answer: str) -> str:
     """Lower the case, and drop ASCII punctuation, articles and extra spaces."""
     return " ".join(_ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split())
 
 
-def overlap(given: str, gold: str) -> tuple[float, float]:
+def token_overlap(given: str, gold: str) -> tuple[float, float]:
     """Give the precision and the recall of two normalised answers' words."""
     ours, theirs = given.split(), gold.split()
     shared = (Counter(ours) & Counter(theirs)).total()
     return (shared / len(ours), shared / len(theirs)) if shared else (0.0, 0.0)
 
 
-def harmonic(precision: float, recall: float) -> float:
-    """Give F1."""
+def f1_score(precision: float, recall: float) -> float:
+    """Give the harmonic mean."""
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
@@ -36,20 +36,20 @@ class Squad(MeanScorer):
     protocol = "squad"
     names = ("f1", "exact_match")
 
-    @staticmethod
-    def normal(answer: str) -> str:
+    def normalize(self, answer: str, example: Example) -> str:
         """Give the form in which answers are compared."""
-        return normalised(answer)
+        return official_normalize(answer)
 
     def judge(self, prediction: Prediction, example: Example) -> tuple[float, float]:
-        given, golds = self.normal(prediction.answer), {self.normal(answer.text) for answer in example.answers} - {""}
+        given = self.normalize(prediction.answer, example)
+        golds = {self.normalize(answer.text, example) for answer in example.answers} - {""}
         if not golds:
             return float(not given), float(not given)
-        return max(harmonic(*overlap(given, gold)) for gold in golds), float(given in golds)
+        return max(f1_score(*token_overlap(given, gold)) for gold in golds), float(given in golds)
 
     def tags(self, example: Example) -> dict[str, str]:
-        asking = _ASKING.search(example.question.lower())
-        tags = {"question": asking[1].replace(" ", "_") if asking else "other"}
+        question_word = _QUESTION_WORD.search(example.question.lower())
+        tags = {"question": question_word[1].replace(" ", "_") if question_word else "other"}
         if example.answers:
             length = len(example.answers[0].text.split())
             tags["answer_words"] = f"{length:02}" if length <= _LONGEST else f"over_{_LONGEST}"

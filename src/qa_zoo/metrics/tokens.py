@@ -1,16 +1,14 @@
-"""SQuAD's scores for text in any script, as users' own files have it."""
+"""SQuAD's scores on users' data."""
 
-import regex
-
-from qa_zoo.data.tokens import UNSPACED
-from qa_zoo.metrics.squad import Squad, normalised
+from qa_zoo.data.answers import normalize_answer
+from qa_zoo.data.example import Example
+from qa_zoo.metrics.squad import Squad
 
 
 class Tokens(Squad):
-    """All punctuation is dropped, not just ASCII's, and scripts without spaces are compared by character."""
+    """`normalize_answer` says which answers are the same, and F1 counts its tokens."""
 
     protocol = "tokens"
 
-    @staticmethod
-    def normal(answer: str) -> str:
-        return normalised(regex.sub(UNSPACED, r" \g<0> ", regex.sub(r"\p{P}", "", answer)))
+    def normalize(self, answer: str, example: Example) -> str:
+        return normalize_answer(answer, example.candidates)

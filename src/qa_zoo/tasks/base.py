@@ -14,6 +14,7 @@ from qa_zoo.data.table import Features, Table
 from qa_zoo.data.tokens import offsets
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.protocols import for_source
 
 
 class Answered(NamedTuple):
@@ -93,10 +94,10 @@ class Task(ABC, Generic[Inputs]):
         """Choose the first of a data set's protocols that can judge this task's answers."""
         for protocol in source.protocols if self.scorer.protocol else ():
             if protocol == self.scorer.protocol:
-                return self.scorer
+                return for_source(self.scorer, source)
             if protocol in self.other_protocols:
-                return Scorer.named(protocol)
-        return None if source.protocols and self.scorer.protocol else self.scorer
+                return for_source(Scorer.named(protocol), source)
+        return None if source.protocols and self.scorer.protocol else for_source(self.scorer, source)
 
     def unsuited(self, source: Source) -> str | None:
         """Say, without reading it, why a data set's answers are beyond this task, if they are."""

@@ -1,5 +1,6 @@
 """Answer with a stretch of a passage, cut from the original text, or with no answer."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -11,15 +12,15 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_zoo.data import marking
+from qa_zoo.data.answers import Vote, merge_votes, normalize_answer
 from qa_zoo.data.batches import Inputs, Rows, Text
 from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
 from qa_zoo.data.marking import Marked, Numbers
 from qa_zoo.data.table import Features, Table
 from qa_zoo.errors import InputError
-from qa_zoo.layers.chunks import Chunks, within_passages
+from qa_zoo.layers.chunks import Chunks, Gold, within_passages
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.metrics.squad import normalised
 from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.tasks import candidates as allowing
 from qa_zoo.tasks.base import Task
@@ -59,22 +60,23 @@ class ExtractiveTask(Task[Inputs]):
         return checked(example)
 
     def prediction(self, example: Example, offsets: Numbers, chunks: Chunks, row: int, **more: Any) -> Prediction:
-        """Add up the chunks that read alike. Each answer is spelt and placed as its likeliest chunk is."""
-        context, starts = example.context, example.passage_starts
-        totals: dict[str, float] = {}
-        places: dict[str, Span] = {}
-        spellings: dict[str, str] = {}
+        """Add up the chunks that are the same answer. Each is spelt and placed as its likeliest chunk is."""
+        context, starts, votes = example.context, example.passage_starts, []
         for first, last, probability in zip(*(part[row].tolist() for part in chunks[:3]), strict=True):
             if probability > 0 and last < len(offsets):
                 start, end = int(offsets[first, 0]), int(offsets[last, 1])
-                answer = spellings.setdefault(normalised(text := context[start:end]) or text, text)
-                passage = int(np.searchsorted(starts, start, "right")) - 1 if len(starts) > 1 else 0
-                places.setdefault(answer, Span(passage, start - starts[passage], end - starts[passage]))
-                totals[answer] = totals.get(answer, 0.0) + probability
-        for answer, probability in zip(self.others, chunks.others[row].tolist(), strict=True):
-            if (not example.candidates or answer in map(normalised, example.candidates)) if answer else self.abstains:
-                totals[answer] = totals.get(answer, 0.0) + probability
+                passage = bisect_right(starts, start) - 1
+                place = Span(passage, start - starts[passage], end - starts[passage])
+                votes.append(Vote(context[start:end], probability, place))
+        others = zip(self.others, chunks.others[row].tolist(), strict=True)
+        votes += [Vote(answer, probability) for answer, probability in others if self._may_give(answer, example)]
+        totals, places = merge_votes(votes, example.candidates)
         return Prediction.likeliest(example.id, list(totals), list(totals.values()), places=places, **more)
+
+    def _may_give(self, other: str, example: Example) -> bool:
+        if not other:
+            return self.abstains
+        return not example.candidates or other in map(normalize_answer, example.candidates)
 
 
 def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
@@ -116,7 +118,7 @@ class SpanBatch(NamedTuple):
         marks: What `data.marking` knows of each passage token.
         question_marks: Likewise.
         candidates: Whether the chunk of k + 1 tokens from each token on may be the answer.
-        gold: The right outcomes, counting from 1 through the task's `others` and then the chunks; 0 for padding.
+        gold: The right answers.
     """
 
     passage: Text
@@ -124,7 +126,7 @@ class SpanBatch(NamedTuple):
     marks: Int[Tensor, "B T"]
     question_marks: Int[Tensor, "B Q"]
     candidates: Bool[Tensor, "B T L"]
-    gold: Int[Tensor, "B G"]
+    gold: Gold
 
 
 class ChunkTask(ExtractiveTask[Inputs]):
@@ -154,9 +156,9 @@ class ChunkTask(ExtractiveTask[Inputs]):
             return super().learn(train)
         found = set()
         for row in np.setdiff1d(train.trainable, train.held_out):
-            first, extra = divmod(int(train.columns["gold"][row][0]) - 1 - len(self.others), self.max_length)
-            if first >= 0:
-                found.add(allowing.pattern(train.columns["marks"][row][first : first + extra + 1]))
+            starts, ends = train.columns["gold_starts"][row], train.columns["gold_ends"][row]
+            if len(starts):
+                found.add(allowing.pattern(train.columns["marks"][row][starts[0] : ends[0]]))
         return super().learn(train) | {"patterns": sorted(found)}
 
     def places(self, marked: Marked) -> list[tuple[int, int]]:
@@ -170,23 +172,32 @@ class ChunkTask(ExtractiveTask[Inputs]):
     def features(self, marked: Marked) -> Features:
         """Make the texts and arrays of a `SpanBatch`."""
         example, (question, question_marks), allowed = marked.example, marked.question, self._allowed(marked)
-        gold = self._other_outcomes(example) or [
-            1 + len(self.others) + first * self.max_length + last - first
+        other = self._other_answer(example)
+        spans = [
+            (first, last + 1)
             for first, last in dict.fromkeys(self.places(marked))
-            if last - first < self.max_length and self._reaches(allowed, first, last)
-        ]
-        arrays = {"marks": marked.marks.tolist(), "question_marks": question_marks, "gold": gold[:_MOST_GOLD]}
-        arrays["allowed"] = [] if allowed is None else (allowed % (1 << self.max_length)).tolist()
-        return Features({"passage": marked.words, "question": question}, arrays, bool(gold and marked.words))
+            if other is None and last - first < self.max_length and self._reaches(allowed, first, last)
+        ][:_MOST_GOLD]
+        arrays = {
+            "marks": marked.marks.tolist(),
+            "question_marks": question_marks,
+            "gold_starts": [start for start, _ in spans],
+            "gold_ends": [end for _, end in spans],
+            "gold_others": [int(answer == other) for answer in self.others],
+            "allowed": [] if allowed is None else (allowed % (1 << self.max_length)).tolist(),
+        }
+        trainable = bool(marked.words) and (bool(spans) or other is not None)
+        return Features({"passage": marked.words, "question": question}, arrays, trainable)
 
     def _reaches(self, allowed: Numbers | None, first: int, last: int) -> bool:
         return allowed is None or bool(allowed[first] >> last - first & 1)
 
-    def _other_outcomes(self, example: Example) -> list[int]:
+    def _other_answer(self, example: Example) -> str | None:
+        """Say which of `others` is right, if any."""
         if not example.answers:
-            return [1] * self.abstains
-        answer = normalised(example.answers[0].text)
-        return [1 + self.others.index(answer)] if answer in self.others[1:] and not example.answers[0].span else []
+            return "" if self.abstains else None
+        answer = normalize_answer(example.answers[0].text)
+        return answer if answer in self.others[1:] and not example.answers[0].span else None
 
     def _allowed(self, marked: Marked) -> Numbers | None:
         if marked.example.candidates:
@@ -204,8 +215,9 @@ class ChunkTask(ExtractiveTask[Inputs]):
         if (restricted := rows.sizes("allowed") > 0).any():
             allowed = pad(given := rows.array("allowed"), (0, marks.shape[1] - given.shape[1]))
             candidates &= ((allowed[..., None] >> torch.arange(longest)) & 1).bool() | ~restricted[:, None, None]
-        asked = rows.text("question"), marks, rows.array("question_marks")
-        return SpanBatch(passage, *asked, candidates, rows.array("gold"))
+        others = rows.array("gold_others")[:, : len(self.others)].bool()
+        gold = Gold(rows.array("gold_starts"), rows.array("gold_ends"), others)
+        return SpanBatch(passage, rows.text("question"), marks, rows.array("question_marks"), candidates, gold)
 
     def decode(self, outputs: Chunks, rows: Rows) -> list[Prediction]:
         return [self.prediction(e, Marked(e).offsets, outputs, row) for row, e in enumerate(rows.examples)]

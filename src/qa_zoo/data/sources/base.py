@@ -31,6 +31,11 @@ class Source(ABC):
         return ()
 
     @property
+    def is_benchmark(self) -> bool:
+        """Whether answers are compared as the official scorers of its `protocols` do, and not by our own rule."""
+        return bool(self.protocols)
+
+    @property
     def extractive(self) -> bool:
         """Whether its answers mostly stand in their passages."""
         return True

@@ -66,6 +66,7 @@ class Files(Source):
     seed: int = 0
 
     title = "your data"
+    is_benchmark = False
 
     def __post_init__(self) -> None:
         self._files = {split: Selection(existing(name)) for split in SPLITS if (name := getattr(self, split))}

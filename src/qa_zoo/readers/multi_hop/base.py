@@ -16,7 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from qa_zoo.data.batches import Batch
 from qa_zoo.layers.attention import masked
-from qa_zoo.layers.chunks import Chunks, band, log_probability_of
+from qa_zoo.layers.chunks import Chunks, band
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.segments import Segments
@@ -104,7 +104,9 @@ class FactReader(TrainableReader[MultiHopBatch]):
         )
         surprise = binary_cross_entropy_with_logits(facts, right.float(), reduction="none")
         loss = self.fact_weight * (weights * surprise).sum(1)
-        return (loss if answers is None else loss - log_probability_of(answers, batch.span.gold)).mean()
+        if answers is not None:
+            loss = loss - batch.span.gold.log_likelihood(answers, self.task.max_length)
+        return loss.mean()
 
     def infer(self, batch: MultiHopBatch) -> Supported:
         facts, answers = self(batch)

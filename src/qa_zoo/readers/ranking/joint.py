@@ -84,9 +84,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
 
     def loss(self, batch: JointBatch) -> Float[Tensor, ""]:
         log_attention, scores = self(batch)
-        gold, longest = batch.span.gold[..., None] - 2, batch.span.candidates.shape[2]  # 1 is "no answer".
-        after_first = torch.arange(log_attention.shape[1], device=gold.device) - gold // longest
-        is_answer = ((gold >= 0) & (after_first >= 0) & (after_first <= gold % longest)).any(1)
+        is_answer = batch.span.gold.token_mask(log_attention.shape[1])
         reading = -masked(log_attention, is_answer).logsumexp(1)
 
         wrong = (batch.sizes > 0) & ~batch.relevant & batch.relevant.any(1, keepdim=True)

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from qa_zoo.layers.attention import masked
-from qa_zoo.layers.chunks import Chunks, band, log_probability_of
+from qa_zoo.layers.chunks import Chunks, band
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.span import SpanBatch, SpanTask
 
@@ -29,7 +29,7 @@ class SpanReader(TrainableReader[SpanBatch]):
         return torch.cat([none, chunks], 1).log_softmax(1)
 
     def loss(self, batch: SpanBatch) -> Float[Tensor, ""]:
-        return -log_probability_of(self._outcomes(batch), batch.gold).mean()
+        return -batch.gold.log_likelihood(self._outcomes(batch), self.task.max_length).mean()
 
     def infer(self, batch: SpanBatch) -> Chunks:
         probabilities = self._outcomes(batch).exp()
