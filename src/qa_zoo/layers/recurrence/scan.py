@@ -100,7 +100,8 @@ class _Scan(torch.autograd.Function):
         d = Gradients(*ctx.kernels.backward(d_states.contiguous(), weight, lengths, previous, saved, *optional))
         d_input_bias = d.projected.sum(0) if d.input_bias is None else d.input_bias
         if d.recurrent is None:
-            d_recurrent, d_bias = d.projected.transpose(0, 1), d_input_bias
+            # A copy: autograd adopts these tensors as `.grad`, which accumulation and clipping then change in place.
+            d_recurrent, d_bias = d.projected.transpose(0, 1), d_input_bias.clone()
         else:
             d_recurrent, d_bias = d.recurrent, d.recurrent.sum(1) if d.recurrent_bias is None else d.recurrent_bias
         is_one_step = d_states.shape[1] == 1  # Then every previous state is zero.
