@@ -1,3 +1,4 @@
+import csv
 import json
 from collections import Counter
 from pathlib import Path
@@ -60,6 +61,12 @@ def reader_for(examples, *overrides):
 def batch_of(reader, examples, seed=None):
     batches = Batches(Table.of(examples, reader.task.featurize), reader.task, reader.indexing)
     return batches[[Part(np.arange(len(examples)), seed=seed)]][0]
+
+
+def logged(run, name):
+    """One curve's values, step by step."""
+    rows = csv.DictReader((run.path / "curves.csv").read_text().splitlines())
+    return [float(row["value"]) for row in rows if row["name"] == name]
 
 
 def last_weights(run):

@@ -36,7 +36,7 @@ def test_lightning_clears_no_gradient_around_a_validation(monkeypatch):
 
 
 def test_lightning_finds_the_clock_in_an_old_checkpoint_by_its_callbacks_name():
-    before = Run(shutil.copytree(ROOT / "tests/formats/1", Path("run"))).metrics()["train"]
+    before = Run(shutil.copytree(ROOT / "tests/formats/1/cloze", Path("run"))).metrics()["train"]
     assert qa_zoo.train("resume=run").metrics()["train"] == before
 
 

@@ -97,9 +97,8 @@ def test_a_damaged_model_is_named(run, cli, name):
     assert (outcome.status, "run/model" in outcome.err) == (1, True)
 
 
-@pytest.mark.parametrize("stored", sorted((ROOT / "tests/formats").glob("[0-9]*")), ids=lambda path: path.name)
-def test_runs_of_every_format_still_score_resume_and_compare(cli, stored):
-    shutil.copytree(stored, "run")
+def test_a_run_from_before_some_options_existed_still_scores_resumes_and_compares(cli):
+    shutil.copytree(ROOT / "tests/formats/1/cloze", "run")
     expected = json.loads(Path("run/metrics.json").read_text())
     assert json.loads(cli("evaluate", "run", "--split", "test", "--json").out) == pytest.approx(expected["test"])
     assert cli("compare", "run").status == 0

@@ -122,7 +122,7 @@ ON_A_RUN = {
     "resume": "resume=run trainer.max_steps=4",
     "init_from": "init_from=run data.train_size=8 data.evaluation_size=4 trainer.max_steps=1 run_dir=new",
 }
-STORED = ROOT / "tests/formats/1"
+STORED = ROOT / "tests/formats/1/cloze"
 
 
 @pytest.fixture

@@ -1,0 +1,58 @@
+"""Every pair of a model and a data set, and every experiment, keeps the settings with which it was released.
+
+`released_recipes.json` maps overrides to settings. A command line's settings are those under "", then those under
+each of its overrides, then those under the whole line.
+"""
+
+import json
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+
+from qa_zoo.config.groups import compose
+
+RELEASED = json.loads(Path(__file__).with_name("released_recipes.json").read_text())
+MODELS, DATA, EXPERIMENTS = (
+    [line for line in RELEASED if line.startswith(group) and " " not in line]
+    for group in ("model=", "data=", "experiment=")
+)
+ABSENT = "(absent)"
+
+# A pattern of command lines, such as "model=lead *", and the settings that have changed there on purpose.
+INTENDED_CHANGES = {}
+
+
+def expected_settings(line):
+    settings = {}
+    for part in ("", *line.split(), line):
+        settings |= RELEASED.get(part, {})
+    for pattern, changes in INTENDED_CHANGES.items():
+        if fnmatchcase(line, pattern):
+            settings |= changes
+    return settings
+
+
+def look_up(config, dotted_key):
+    for key in dotted_key.split("."):
+        if key not in config:
+            return ABSENT
+        config = config[key]
+    return config
+
+
+def assert_as_released(line):
+    config, expected = compose(line.split()), expected_settings(line)
+    assert {key: look_up(config, key) for key in expected} == expected, line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_with_each_data_set(model):
+    for data in DATA:
+        assert_as_released(f"{model} {data}")
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_an_experiment(experiment):
+    assert_as_released(experiment)

@@ -1,0 +1,96 @@
+seed: 0
+run_dir: multi_hop
+init_from: null
+backend: tuned
+score_test: true
+data:
+  path: data/hops
+  conceptnet: null
+  batch_size: 8
+  splits:
+    train: train
+    validation: validation
+    test: test
+  _target_: qa_zoo.data.sources.files.Files
+  name: files
+  train: null
+  validation: null
+  test: null
+  hub: null
+  subset: null
+  revision: null
+  columns:
+    id: null
+    passage: null
+    question: null
+    answer: null
+    answer_start: null
+    candidates: null
+    supporting_facts: null
+  pairs: null
+  first_number: null
+  seed: 0
+recipe: null
+task:
+  max_length: 16
+  abstains: false
+  label: supporting
+published:
+  hotpotqa/distractor:
+    source: Yang et al. 2018
+    validation:
+      exact_match: 44.44
+      f1: 58.28
+      sp_exact_match: 21.95
+      sp_f1: 66.66
+      joint_exact_match: 11.56
+      joint_f1: 40.86
+optimizer:
+  _target_: torch.optim.Adam
+  lr: 0.03
+  lr_decay: 0.5
+  lr_decay_after: 2
+  averaging: 0.999
+  weight_decay: 0.0
+embedding:
+  name: learned
+  vocabulary_size: 30000
+  width: 4
+  scale: 0.1
+  freeze: false
+  word_dropout: 0.1
+  characters: false
+  entities: permuted
+trainer:
+  accelerator: cpu
+  devices: 1
+  num_nodes: 1
+  strategy: auto
+  precision: 32-true
+  max_epochs: null
+  max_steps: 4
+  max_time: null
+  patience: 8
+  val_check_interval: 1.0
+  gradient_clip_val: 100
+  accumulate_grad_batches: 1
+  checkpoint_minutes: 5.0
+  log_every_n_steps: 1
+logger:
+  _target_: qa_zoo.training.tracking.Tracker
+  name: csv
+model:
+  hidden: 4
+  dropout: 0.2
+  features:
+  - word
+  - lemma
+  - capital
+  - shape
+  - sentence
+  links: true
+  balanced: true
+  fact_weight: 2.0
+  threshold: null
+  _target_: qa_zoo.readers.multi_hop.baseline.HotpotBaseline
+  name: hotpot_baseline
