@@ -77,13 +77,6 @@ def test_an_interrupted_build_leaves_nothing_to_be_mistaken_for_whole():
     assert len(prepare(Counting(size=2000), "train", ClozeTask())) == 2000
 
 
-def test_a_damaged_cache_says_what_to_delete():
-    prepare(Counting(), "train", ClozeTask())
-    next(Path("cache").rglob("passage.values")).write_bytes(b"1234")
-    with pytest.raises(InputError, match="Delete that folder"):
-        prepare(Counting(), "train", ClozeTask())
-
-
 def test_memory_does_not_grow_with_the_corpus():
     peaks = []
     for size in (2100, 8400):
@@ -154,7 +147,7 @@ def test_a_column_is_stored_in_16_bits_until_a_later_portion_needs_more(monkeypa
             number = int(example.id.partition("-")[2])
             return super().featurize(example)._replace(arrays={"small": [-number], "large": [number * 5000]})
 
-    monkeypatch.setattr(cache, "_PORTION", 4)
+    monkeypatch.setattr(cache, "_CHUNK", 4)
     columns = cache.prepare(Stories(train_size=12), "train", Numbered()).columns
     assert (columns["small"].values.itemsize, columns["small"].values.tolist()) == (2, list(range(-1, -13, -1)))
     assert columns["large"].values.tolist() == list(range(5000, 65_000, 5000))

@@ -7,7 +7,7 @@ from torch.utils._pytree import tree_map_only
 import qa_zoo
 from qa_zoo.config.groups import choices, compose
 from qa_zoo.data.evidence import Shading
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.recurrence import Encoded, Recurrence
@@ -63,7 +63,7 @@ def test_the_same_answer_alone_and_in_a_padded_batch(overrides, examples):
 @over(EVERY)
 def test_the_same_answer_after_saving_and_loading(overrides, examples, tmp_path):
     reader = reader_for(examples[:3], *overrides)
-    save_outline(tmp_path / "model", reader, describe(compose(overrides)), Seen())
+    save_outline(tmp_path / "model", reader, describe(compose(overrides)), TrainFingerprints())
     save_weights(tmp_path / "model", reader)
     assert answers(load_reader(tmp_path / "model"), examples) == answers(reader, examples)
 

@@ -56,7 +56,7 @@ def evaluate(arguments: Namespace) -> None:
     data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
     inputs.check_new(arguments, "output", "submission")
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference import scoring
+    from qa_zoo.inference import provenance, scoring
 
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     split = inputs.split(arguments, corpus)
@@ -64,6 +64,10 @@ def evaluate(arguments: Namespace) -> None:
         write_whole(arguments.submission, scoring.submission(model, corpus, split))
         print("{}" if arguments.json else f"The {split} split has no answers to score against. Wrote the submission.")
         return
+    if not arguments.path and provenance.is_own_split(arguments.run, data, split):
+        provenance.check_unchanged(arguments.run, corpus, split, model.task)
+    if split == "test":
+        provenance.recall_validation(arguments.run, model, data)
     evaluation = scoring.evaluate(model, corpus, split).with_slow_scores()
     if arguments.submission:
         write_whole(arguments.submission, evaluation.official())
@@ -73,7 +77,7 @@ def evaluate(arguments: Namespace) -> None:
         print(json.dumps(evaluation.scores))
     else:
         printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
-    for note in scoring.scorable(corpus, split, model.task, model.seen)[1]:
+    for note in scoring.check_scorable(corpus, split, model.task, model.seen):
         console.print(note)
 
 

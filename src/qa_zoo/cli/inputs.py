@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from qa_zoo.config.groups import Config, compose
 from qa_zoo.config.overrides import parse, prepare, quoted
-from qa_zoo.config.settling import amended
+from qa_zoo.config.settling import amended, anchor_paths
 from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.errors import InputError
 
@@ -41,12 +41,22 @@ def located(data: Config, arguments: Namespace) -> Config:
 def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[str]) -> Config:
     """Choose the data set that `--data` names, or else the `stored` one on which the run was trained."""
     if arguments.data:
-        return located(composed(arguments.data, overrides)["data"], arguments)
-    if arguments.path and stored["name"] == "files":  # A new file may name its columns as the old did, or as usual.
-        stored = stored | {"columns": {}, "usual_columns": stored.get("columns", {})}
-    if overrides:
-        stored = amended(stored, composed(stored["name"], overrides), prepare(overrides))
-    return located(stored, arguments)
+        data = composed(arguments.data, overrides)["data"]
+    else:
+        data = stored
+        if arguments.path:
+            data = data | {"limit": None, "evaluation_limit": None}
+        if arguments.path and data["name"] == "files":  # A new file may name its columns as the old did, or as usual.
+            data = data | {"columns": {}, "usual_columns": data.get("columns", {})}
+        if overrides:
+            data = amended(data, composed(data["name"], overrides), prepare(overrides))
+    if arguments.limit:
+        if arguments.submission:
+            raise InputError("A submission must answer every question. Leave out --limit or --submission.")
+        data = data | {"limit": arguments.limit, "evaluation_limit": arguments.limit}
+    config = {"data": dict(data)}
+    anchor_paths(config)
+    return located(config["data"], arguments)
 
 
 def split(arguments: Namespace, corpus: "Corpus") -> str:

@@ -21,6 +21,12 @@ Train and score a reader by giving Hydra overrides instead of a command:
 """
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         "python -m qa_zoo", description=_TRAINING, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -49,6 +55,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate = add("evaluate", commands.evaluate)
     evaluate.add_argument("run", type=Path)
     add_data(evaluate, required=False)
+    evaluate.add_argument("--limit", type=_positive, metavar="N", help="score a seeded sample of N examples")
     evaluate.add_argument("--output", type=Path, help="a new JSON Lines file for the predictions")
     evaluate.add_argument("--submission", type=Path, metavar="FILE", help="a new file in the benchmark's own format")
 

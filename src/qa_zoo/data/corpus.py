@@ -1,19 +1,24 @@
 """A data set as a config describes it: its source, and which of its splits plays which part."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PositiveInt
 
 from qa_zoo import options
+from qa_zoo.data import cache
 from qa_zoo.data.batches import Featurizer
-from qa_zoo.data.cache import prepare
-from qa_zoo.data.sources.base import Source
+from qa_zoo.data.sources.base import SAMPLED_FROM, Source
 from qa_zoo.data.table import TUNING_ROWS, Table
 from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
+
+_CORPUS_OPTIONS = ("splits", "limit", "evaluation_limit")
+_OTHER_OPTIONS = ("_target_", "name", "batch_size", "conceptnet")  # The rest of the `data` group is the source's.
 
 
 def counted(table: Table, rows: NDArray[np.int64] | slice = slice(None)) -> dict[str, int]:
@@ -28,35 +33,54 @@ class Corpus:
     Attributes:
         source: Where the examples come from.
         splits: The source's split for each of ours, where they differ.
+        limit: The size of a seeded sample that stands for the training split.
+        evaluation_limit: Likewise for validation and for test.
     """
 
-    def __init__(self, source: Source, splits: dict[Split, Split] | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        splits: dict[Split, Split] | None = None,
+        limit: PositiveInt | None = None,
+        evaluation_limit: PositiveInt | None = None,
+    ) -> None:
         self.source = source
         self.splits: dict[str, str] = dict((splits or {}).items())
-        self._tables: dict[tuple[str, type, str], Table] = {}
+        self.limit, self.evaluation_limit = limit, evaluation_limit
+        self._tables: dict[tuple[str, int | None, type, str], Table] = {}
 
     @classmethod
     def from_config(cls, node: options.Node) -> "Corpus":
         """Build from the `data` group."""
-        settings = options.without(node, "_target_", "name", "batch_size", "splits", "conceptnet")
+        settings = options.without(node, *_CORPUS_OPTIONS, *_OTHER_OPTIONS)
         source = options.call(options.find_class(node, Source), "data", settings)  # type: ignore[type-abstract]
-        return options.call(cls, "data", {"splits": node.get("splits")}, source)
+        return options.call(cls, "data", {key: node.get(key) for key in _CORPUS_OPTIONS}, source)
 
     def origin(self, split: str) -> str:
         """Name the source's split that serves as `split`."""
         return self.splits.get(split, split)
 
+    def sample_size(self, split: str) -> int | None:
+        """Give the limit on a split's examples, if there is one."""
+        return self.limit if split == "train" else self.evaluation_limit
+
     def table(self, split: str, task: Featurizer[Any]) -> Table:
         """Prepare a split, or open it from the cache."""
-        key = (self.origin(split), type(task), repr(vars(task)))
+        origin, limit = self.origin(split), self.sample_size(split)
+        key = (origin, limit, type(task), repr(vars(task)))
         if key not in self._tables:
-            table = self._tables[key] = prepare(self.source, self.origin(split), task)
+            table = self._tables[key] = cache.prepare(self.source, origin, task, limit)
             table.tally |= counted(table)
         return self._tables[key]
 
+    def digest(self, split: str) -> str:
+        """Compute a split's `Table.digest` without preparing it."""
+        return cache.digest_of(cache.read(self.source, self.origin(split), Counter(), self.sample_size(split)))
+
     def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
         """Name the split and the rows on which thresholds are tuned: never those whose score is the one reported."""
-        if self.source.has(self.origin("test")) and self.source.labelled(self.origin("test")):
+        test = self.origin("test")
+        if test != self.origin("validation") and self.source.has(test) and self.source.labelled(test):
             return "validation", self.table("validation", task).drawn(TUNING_ROWS)
         return "train", self.table("train", task).held_out
 
@@ -70,9 +94,13 @@ class Corpus:
 
     def caveats(self, split: str, tally: Mapping[str, int]) -> list[str]:
         """Say how a split differs from the official one, and what its source tallied in words: "novels dropped"."""
-        origin = self.origin(split)
-        found = [f"{split}: this is the data set's {origin} split."] if origin != split else []
+        origin, notes = self.origin(split), []
+        if origin != split:
+            notes.append(f"{split}: this is the data set's {origin} split.")
+        sizes = {**tally, "examples": tally.get(SAMPLED_FROM, tally.get("examples", 0))}
+        if sizes["examples"] > tally.get("examples", 0):
+            notes.append(f"{split}: a random sample of {tally['examples']:,} of {sizes['examples']:,} examples.")
         for unit, full in self.source.official_size(origin).items():
-            if tally.get(unit) != full:
-                found.append(f"{split}: {tally.get(unit, 0):,} {unit}, where the official split has {full:,}.")
-        return found + [f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what]
+            if sizes.get(unit) != full:
+                notes.append(f"{split}: {sizes.get(unit, 0):,} {unit}, where the official split has {full:,}.")
+        return notes + [f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what]

@@ -1,24 +1,39 @@
-"""Folders that several processes may want at once, and that none may see half written."""
+"""Writing a folder atomically: it appears whole or not at all, even after a crash or a power cut."""
 
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+
+@contextmanager
+def empty_draft(path: Path) -> Iterator[Path]:
+    """Lend an empty folder to write in, and remove it unless it gets published. The caller holds a lock on it."""
+    shutil.rmtree(path, ignore_errors=True)  # A killed process may have left one.
+    try:
+        path.mkdir()
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
-def build_once(folder: Path, write: Callable[[Path], None]) -> None:
-    """Unless `folder` exists, have `write` fill a draft under a lock, and then publish that by rename."""
-    if folder.exists():
-        return
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            draft = folder.with_suffix(".partial")
-            shutil.rmtree(draft, ignore_errors=True)  # A killed process may have left one.
-            draft.mkdir()
-            try:
-                write(draft)
-                draft.rename(folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
+def publish(draft: Path, folder: Path) -> None:
+    """Flush a draft to disk and then rename it. Otherwise the new name could reach the disk before the content."""
+    for path in draft.rglob("*"):
+        _sync(path)
+    _sync(draft)
+    draft.rename(folder)
+    _sync(folder.parent)
+
+
+def _sync(path: Path) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        if not path.is_dir():  # Some file systems cannot sync a folder.
+            raise

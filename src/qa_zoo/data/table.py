@@ -23,7 +23,7 @@ from qa_zoo.errors import InputError
 
 MAX_TOKENS, _MAX_CHARACTERS = 100_000, 2_000_000
 TUNING_ROWS = 500
-WORDS, EXAMPLE, _TRAINABLE, _HASH, _LOT = "_words", "_example", "_trainable", "_hash", "_lot"
+WORDS, EXAMPLE, _TRAINABLE, _HASH, _ID_HASH = "_words", "_example", "_trainable", "_hash", "_id_hash"
 
 
 def check_size(example: Example, size: int, unit: str, limit: int) -> None:
@@ -110,7 +110,7 @@ class Table:
 
     def drawn(self, count: int) -> NDArray[np.int64]:
         """Draw rows by a hash of their ids, so that the same examples are drawn for every task and in any order."""
-        return np.sort(np.argsort(self.columns[_LOT].values, kind="stable")[:count])
+        return np.sort(np.argsort(self.columns[_ID_HASH].values, kind="stable")[:count])
 
     @property
     def held_out(self) -> NDArray[np.int64]:
@@ -135,7 +135,7 @@ class Table:
 
 
 class TableBuilder:
-    """Turns examples into columns, a portion at a time."""
+    """Turns examples into columns, a chunk at a time."""
 
     def __init__(self, featurize: Callable[[Example], Features]) -> None:
         self._featurize = featurize
@@ -147,12 +147,12 @@ class TableBuilder:
         """The words met so far, by number."""
         return list(self._lexicon)
 
-    def columns(self, portion: Iterable[Example]) -> dict[str, Column]:
+    def columns(self, examples: Iterable[Example]) -> dict[str, Column]:
         """Encode some more examples."""
         values: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         sizes: defaultdict[str, list[int]] = defaultdict(list)
         serialised = []
-        for example in portion:
+        for example in examples:
             texts = (example.context, example.question, *example.candidates)
             check_size(example, sum(map(len, texts)), "characters", _MAX_CHARACTERS)  # before the work of tokenising
             features = self._featurize(example)
@@ -161,9 +161,9 @@ class TableBuilder:
             rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
             rows |= features.arrays
             rows |= {WORDS: [0, *map(self._lexicon.__getitem__, identities)], _TRAINABLE: [features.trainable]}
-            asked = f"{example.context}\0{example.question}".lower().encode(errors="replace")
-            rows[_HASH] = list(struct.unpack("2i", xxhash.xxh3_64_digest(asked.translate(None, b" \t\r\n"))))
-            rows[_LOT] = [xxhash.xxh32_intdigest(example.id.encode(errors="replace")) >> 1]
+            inputs = f"{example.context}\0{example.question}".lower().encode(errors="replace")
+            rows[_HASH] = list(struct.unpack("2i", xxhash.xxh3_64_digest(inputs.translate(None, b" \t\r\n"))))
+            rows[_ID_HASH] = [xxhash.xxh32_intdigest(example.id.encode(errors="replace")) >> 1]
             for name, row in rows.items():
                 values[name].fromlist(row)
                 sizes[name].append(len(row))

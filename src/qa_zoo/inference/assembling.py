@@ -1,6 +1,5 @@
 """Tuning a pipeline's weights, and storing it as a run of its own."""
 
-import shutil
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import Any
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError
+from qa_zoo.inference.derived_run import copy_model, new_run
 from qa_zoo.inference.entailment import Entailment
 from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
 from qa_zoo.inference.pipeline import Pipeline, Study, Weights
-from qa_zoo.inference.scoring import scorable, scorer_of, write_results
+from qa_zoo.inference.provenance import check_unchanged, is_own_split, recall_validation
+from qa_zoo.inference.scoring import check_scorable, scorable, scorer_of, write_results
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.runs.folder import Run, check_vacant, find_model, write_description
+from qa_zoo.runs.folder import Run, check_vacant, write_description
 from qa_zoo.tasks.base import Answered, Evaluation
 from qa_zoo.tasks.ranking import RankingTask
 
@@ -57,33 +58,38 @@ def build_pipeline(
     """Tune on examples that training held out, score each stage, and store copies of all the parts."""
     check_vacant(output)
     classifier = Entailment(entailment, choose_device("auto")) if entailment else None
-    pipeline = Pipeline(load_model(reader), load_model(ranker) if ranker else None, classifier)
     corpus, lister = Corpus.from_config(data), RankingTask()
-    scorer, (usable, notes) = scorer_of(pipeline, corpus), scorable(corpus, "validation", pipeline.task, pipeline.seen)
-    if not usable:
-        raise InputError(notes[0])
+    corpus.check_held_out()
+    parts = {name: path for name, path in ((READER, reader), (RANKER, ranker)) if path}
+    models = {name: load_model(path) for name, path in parts.items()}
+    for name, path in parts.items():
+        recall_validation(path, models[name], data)
+    pipeline = Pipeline(models[READER], models.get(RANKER), classifier)
+    scorer, notes = scorer_of(pipeline, corpus), check_scorable(corpus, "validation", pipeline.task, pipeline.seen)
+    has_test, test_notes = scorable(corpus, "test", pipeline.task, pipeline.seen)
+    for path in parts.values():
+        if has_test and is_own_split(path, data, "test"):
+            check_unchanged(path, corpus, "test", pipeline.task)
+
     split, rows = corpus.tuning(lister)
     if not len(rows):
         raise InputError(f"{corpus.source.title} has too few training examples to hold any out for tuning.")
     stages = _tuned(pipeline, pipeline.study(list(map(corpus.table(split, lister).example, rows))), scorer)
 
     evaluations = {"validation": _by_stage(pipeline, corpus.table("validation", pipeline.task), stages, scorer)}
-    has_test, test_notes = scorable(corpus, "test", pipeline.task, pipeline.seen)
     if has_test:
         evaluations["test"] = _by_stage(pipeline, corpus.table("test", pipeline.task), stages, scorer)
 
-    parts = {READER: reader, RANKER: ranker}
-    model = {"name": "pipeline", ENTAILMENT: entailment} | {name: path and str(path) for name, path in parts.items()}
-    run = Run.create(output, {"model": model, "data": data})
-    for name, path in parts.items():
-        if path:
-            shutil.copytree(find_model(path), run.model / name)
-    if classifier:
-        classifier.pretrained.save(run.model / ENTAILMENT)
-    write_description(run.model, {"pipeline": pipeline.weights._asdict(), "data": data})
     notes += [
         f"{name}: " + "γ = {:g}, power {:g}, λ = {:g}".format(*weights) + f", tuned on {len(rows)} {split} examples."
         for name, weights in list(stages.items())[1:]
     ]
-    write_results(run, corpus, pipeline.task, evaluations, None, notes + test_notes)
-    return run
+    model = {"name": "pipeline", ENTAILMENT: entailment, READER: str(reader), RANKER: ranker and str(ranker)}
+    with new_run(output, {"model": model, "data": data}) as draft:
+        for name, path in parts.items():
+            copy_model(path, draft.model / name)
+        if classifier:
+            classifier.pretrained.save(draft.model / ENTAILMENT)
+        write_description(draft.model, {"pipeline": pipeline.weights._asdict(), "data": data})
+        write_results(draft, corpus, pipeline.task, evaluations, None, notes + test_notes)
+    return Run(output)

@@ -1,15 +1,16 @@
 """The two ensembles of Kadlec et al. 2016. Members are chosen on validation alone."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError
+from qa_zoo.inference.derived_run import copy_model, new_run
 from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.model import Ensemble, SingleModel, average
-from qa_zoo.inference.scoring import evaluate, scorable, write_results
+from qa_zoo.inference.provenance import check_unchanged
+from qa_zoo.inference.scoring import NotScorableError, check_scorable, evaluate, validation_fingerprints, write_results
 from qa_zoo.runs.folder import Run, check_vacant, write_description
 from qa_zoo.tasks.base import Evaluation
 
@@ -43,8 +44,7 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     if any(not isinstance(model, SingleModel) or model.task.scorer is not task.scorer for model in models):
         raise InputError("The members of an ensemble must be single readers that give the same kind of answer.")
     corpus = Corpus.from_config(first["data"])
-    if corpus.table("validation", task).digest != runs[0].status()["scored_on"]["validation"]:
-        raise InputError(f"The validation data has changed since {runs[0].path} was scored on it.")
+    check_unchanged(runs[0].path, corpus, "validation", task)
     alone = [evaluate(model, corpus, "validation") for model in models]
 
     def together(some: list[int]) -> Evaluation:
@@ -54,8 +54,14 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     chosen = choose(len(runs), lambda some: sign * together(some).main, method)
 
     ensemble, evaluations = Ensemble([models[i] for i in chosen]), {"validation": together(chosen)}
-    has_test, test_notes = scorable(corpus, "test", task, ensemble.seen)
-    if has_test:
+    ensemble.seen |= validation_fingerprints(corpus, task)
+    try:
+        test_notes = check_scorable(corpus, "test", task, ensemble.seen)
+    except NotScorableError as error:
+        test_notes = [str(error)]
+    else:
+        for run in runs:
+            check_unchanged(run.path, corpus, "test", task)
         evaluations["test"] = evaluate(ensemble, corpus, "test")
     inherited = [note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test")]
     steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
@@ -63,12 +69,13 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     train = {"steps": steps, "seconds": seconds, "examples_per_second": speed}
 
     members = [str(runs[i].path) for i in chosen]
-    run = Run.create(output, {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members})
-    for number, i in enumerate(chosen):
-        shutil.copytree(runs[i].model, run.model / str(number))
-    write_description(run.model, {"members": len(chosen), "data": first["data"]})
-    write_results(run, corpus, task, evaluations, train, [*dict.fromkeys(inherited), *test_notes])
-    return run
+    config = {"model": {"name": "ensemble", "method": method}, "data": first["data"], "runs": members}
+    with new_run(output, config) as draft:
+        for number, i in enumerate(chosen):
+            copy_model(runs[i].path, draft.model / str(number))
+        write_description(draft.model, {"members": len(chosen), "data": first["data"]})
+        write_results(draft, corpus, task, evaluations, train, [*dict.fromkeys(inherited), *test_notes])
+    return Run(output)
 
 
 def _check_alike(runs: Sequence[Run]) -> None:

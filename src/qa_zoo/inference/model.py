@@ -17,7 +17,7 @@ from qa_zoo.data.batches import Batches
 from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.sampler import evaluation_steps
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
@@ -43,7 +43,7 @@ class Model(ABC):
     """
 
     task: Task[Any]
-    seen: Seen
+    seen: TrainFingerprints
 
     @abstractmethod
     def read(self, tabulate: Tabulate) -> list[Answered]:

@@ -1,9 +1,15 @@
 """Scoring a stored model on a corpus, and writing a run's results."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints, Use
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
 from qa_zoo.metrics.base import Scorer
@@ -11,13 +17,17 @@ from qa_zoo.runs.files import write_json_lines
 from qa_zoo.runs.folder import Run
 from qa_zoo.tasks.base import Evaluation, Task, distinct_ids
 
+_HOW_USED = {"train": "trained on", "validation": "selected (validated) on"}
+
+
+class NotScorableError(InputError):
+    """A split is missing, has no answers, or has leaked into the model."""
+
 
 def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
-    """Score every example of a split, unless the model was trained on it."""
+    """Score every example of a split, unless it has leaked into the model."""
     scorer = scorer_of(model, corpus)
-    usable, notes = scorable(corpus, split, model.task, model.seen)
-    if not usable:
-        raise InputError(notes[0])
+    check_scorable(corpus, split, model.task, model.seen)
     return Evaluation.of(model.read(lambda task: corpus.table(split, task)), scorer)
 
 
@@ -35,21 +45,75 @@ def scorer_of(model: Model, corpus: Corpus) -> type[Scorer]:
     return model.task.scorer_for(corpus.source) or model.task.scorer
 
 
-def scorable(corpus: Corpus, split: str, task: Task[Any], seen: Seen) -> tuple[bool, list[str]]:
-    """Prepare a split. Say whether it can be scored, and give the notes that go with its score or its absence."""
+def check_scorable(corpus: Corpus, split: str, task: Task[Any], seen: TrainFingerprints) -> list[str]:
+    """Prepare a split, and give the notes that go with its score.
+
+    Raises:
+        NotScorableError: Among other reasons, most of it was trained on or, for a test split, trained or selected on.
+    """
+    table = _labelled_table(corpus, split, task)
+    uses: tuple[Use, ...] = ("train", "validation") if split == "test" else ("train",)
+    overlaps = [
+        f"the model was {_HOW_USED[use]} {count:,} of its {len(table):,} examples"
+        for use in uses
+        if (count := seen.matches(table, use).sum())
+    ]
+    if _has_leaked(table, corpus.source, seen, uses):
+        raise NotScorableError(f"{split}: not scored, since {' and '.join(overlaps)}.")
+    return corpus.caveats(split, table.tally) + [f"{split}: {overlap}." for overlap in overlaps]
+
+
+def scorable(corpus: Corpus, split: str, task: Task[Any], seen: TrainFingerprints) -> tuple[bool, list[str]]:
+    """Say whether a new run can score a split, and give the notes that go with its score or its absence.
+
+    Args:
+        corpus: The run's. Its validation split is taken to select the model.
+        split: `validation` or `test`.
+        task: Prepares the split.
+        seen: What the model is trained on, and what any model that it starts from was trained or selected on.
+
+    Raises:
+        InputError: The test split is the validation split over again.
+    """
+    try:
+        if split == "test":
+            test, selected_on = _labelled_table(corpus, split, task), validation_fingerprints(corpus, task)
+            # With data.splits.validation=test, the user has given up the test split, which is then just not scored.
+            if corpus.origin("validation") != "test" and _has_leaked(test, corpus.source, selected_on, ["validation"]):
+                raise InputError(
+                    f"{selected_on.matches(test, 'validation').sum():,} of the {len(test):,} test examples are also "
+                    "validation examples, on which the model is selected. Give a separate test split, or none."
+                )
+            seen |= selected_on
+        return True, check_scorable(corpus, split, task, seen)
+    except NotScorableError as error:
+        return False, [str(error)]
+
+
+def validation_fingerprints(corpus: Corpus, task: Task[Any]) -> TrainFingerprints:
+    """Remember the examples on which a model is selected, if the corpus has any."""
+    with suppress(MissingSplitError):
+        return TrainFingerprints.of(corpus.table("validation", task), "validation")
+    return TrainFingerprints()
+
+
+def _labelled_table(corpus: Corpus, split: str, task: Task[Any]) -> Table:
     if not corpus.source.labelled(corpus.origin(split)):
-        return False, [f"{split}: not scored, as its answers are not published."]
+        raise NotScorableError(f"{split}: not scored, as its answers are not published.")
     try:
         table = corpus.table(split, task)
     except MissingSplitError as error:
-        return False, [f"{split}: not scored. {error}"]
+        raise NotScorableError(f"{split}: not scored. {error}") from error
     if not table.tally["labelled"]:
-        return False, [f"{split}: not scored, as it has no answers."]
-    known = seen.count(table)
-    overlap = f"the model was trained on {known:,} of its {len(table):,} examples."
-    if seen.is_split(table) or (2 * known > len(table) and not corpus.source.repeats_itself):
-        return False, [f"{split}: not scored, since {overlap}"]
-    return True, corpus.caveats(split, table.tally) + [f"{split}: {overlap}"] * (known > 0)
+        raise NotScorableError(f"{split}: not scored, as it has no answers.")
+    return table
+
+
+def _has_leaked(table: Table, source: Source, seen: TrainFingerprints, uses: Sequence[Use]) -> bool:
+    """Tell whether most of a split has shaped a model. Where examples recur by chance, only the very split counts."""
+    if source.repeats_itself:
+        return any(seen.has_split(table, use) for use in uses)
+    return bool(np.any([seen.matches(table, use) for use in uses], axis=0).mean() > 0.5)
 
 
 def write_results(

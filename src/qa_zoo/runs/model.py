@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from qa_zoo import options
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
@@ -66,7 +66,7 @@ def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     return reader
 
 
-def save_outline(folder: Path, reader: Reader[Any], description: options.Node, seen: Seen) -> None:
+def save_outline(folder: Path, reader: Reader[Any], description: options.Node, seen: TrainFingerprints) -> None:
     """Store all of a model that training does not change.
 
     Args:
@@ -123,10 +123,10 @@ def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any
     return reader.eval()
 
 
-def load_seen(folder: Path) -> Seen:
+def load_seen(folder: Path) -> TrainFingerprints:
     """Read what a stored model was trained on."""
     with _undamaged(folder / SEEN):
-        return Seen(safetensors.numpy.load_file(folder / SEEN)["hashes"])
+        return TrainFingerprints(safetensors.numpy.load_file(folder / SEEN)["hashes"])
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from qa_zoo import options
 from qa_zoo.config.groups import Config
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.module import QaDataModule
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.inference.loading import load_model
@@ -77,6 +77,7 @@ class Job:
         data = self._prepare()
         tables = (data.train, *data.auxiliaries.values())
         start = resumed_start(self.config, self.folder.model) if resuming else fresh_start(self.config, *tables)
+        start = start._replace(seen=start.seen | TrainFingerprints.of(data.validation, "validation"))
         reader = start.reader
         reader.recipe, reader.scorer, data.indexing = self.recipe, self.scorer, reader.indexing
         set_backend(reader, self.backend)
@@ -98,9 +99,9 @@ class Job:
         torch.manual_seed(self.seed)
         reader = build_reader(self.config, Vocabulary())
         self.notes += missing_weights(reader)
-        if not (splits := self._splits_to_score(Seen())):
+        if not (splits := self._splits_to_score(TrainFingerprints())):
             raise InputError(" ".join(self.notes))
-        save_outline(self.folder.model, reader, describe(self.config), Seen())
+        save_outline(self.folder.model, reader, describe(self.config), TrainFingerprints())
         save_weights(self.folder.model, reader)
         with self._session():
             self._finish(splits, None, {})
@@ -137,7 +138,7 @@ class Job:
             console.print(f"Training {name} on {count:,} examples of {self.corpus.source.title}")
         return data
 
-    def _splits_to_score(self, seen: Seen) -> list[str]:
+    def _splits_to_score(self, seen: TrainFingerprints) -> list[str]:
         """Prepare them now, so that a bad test file does not surface only after training."""
         splits = []
         for split in ("validation", "test") if self.score_test else ("validation",):

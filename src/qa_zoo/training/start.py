@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from qa_zoo import options
 from qa_zoo.config.groups import Config
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.table import Table
 from qa_zoo.data.vectors import Vectors, locate_glove, read_vectors
 from qa_zoo.data.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ class Start(NamedTuple):
 
     reader: TrainableReader[Any]
     description: dict[str, Any]
-    seen: Seen
+    seen: TrainFingerprints
 
 
 def describe(config: Config) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def resumed_start(config: Config, folder: Path) -> Start:
 
 def fresh_start(config: Config, *train: Table) -> Start:
     """Build the reader for each task's training split, from word vectors or other runs if the config says so."""
-    description, embedding, seen = describe(config), config["embedding"], reduce(or_, map(Seen.of, train))
+    description, embedding, seen = describe(config), config["embedding"], reduce(or_, map(TrainFingerprints.of, train))
     earlier, known = None, Vocabulary()
     if config["init_from"]:
         folder = find_model(Path(config["init_from"]))

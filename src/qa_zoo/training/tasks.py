@@ -7,7 +7,7 @@ from qa_zoo.config.groups import Config
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.module import QaDataModule
 from qa_zoo.data.sampler import Cycle
-from qa_zoo.data.seen import Seen
+from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.generative.multitask import MultitaskSummarizer
@@ -38,9 +38,9 @@ def add_auxiliaries(data: QaDataModule, config: Config) -> list[str]:
     return notes
 
 
-def warm_start(reader: Reader[Any], config: Config) -> Seen:
+def warm_start(reader: Reader[Any], config: Config) -> TrainFingerprints:
     """Give tasks the weights of the runs that `warm_start` names, and say what those were trained on."""
-    seen = Seen()
+    seen = TrainFingerprints()
     if not isinstance(reader, MultitaskSummarizer):
         return seen
     runs = {skill: run for skill, run in config["warm_start"].items() if run}

@@ -14,10 +14,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from qa_zoo.data import files, tokens
+from qa_zoo.data import files, store, tokens
+from qa_zoo.data.code_hash import code_hash
 from qa_zoo.data.conceptnet import edges
 from qa_zoo.data.conceptnet.edges import Edge, HasEdges
-from qa_zoo.data.publishing import build_once
 from qa_zoo.data.rows import Hub
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import track
@@ -93,10 +93,8 @@ class Graph:
         def write(draft: Path) -> None:
             cls.of(track(found, "Compiling ConceptNet"), tally, str(local or HUB)).save(draft)
 
-        code = files.digest([Path(module) for module in (__file__, edges.__file__, tokens.__file__)])
-        folder = files.cache_folder() / f"conceptnet-{xxhash.xxh3_64_hexdigest((code + content).encode())}"
-        build_once(folder, write)
-        return cls.open(folder)
+        key = xxhash.xxh3_64_hexdigest((code_hash(cls) + content).encode())
+        return store.open_entry(f"conceptnet-{key}", write, cls.open)
 
     @classmethod
     def of(cls, given: Iterable[Edge], tally: Counter[str] | None = None, label: str = "The graph") -> Self:
@@ -152,9 +150,7 @@ class Graph:
             arrays: dict[str, Any] = {name: np.asarray(np.load(folder / f"{name}.npy", "r")) for name in _ARRAYS}
             return cls(**arrays, **index)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"Cannot open the graph in {folder} ({error}). Copy it again or, if it is in the cache, delete it."
-            ) from error
+            raise InputError(f"Cannot open the graph in {folder} ({error}). Copy it again.") from error
 
     def save(self, folder: Path) -> None:
         """Write the graph into a folder, which is then all that `open` needs."""

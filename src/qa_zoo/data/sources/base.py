@@ -1,11 +1,34 @@
 """What every data set provides."""
 
+import heapq
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import xxhash
+
 from qa_zoo.data.example import Example
+
+SAMPLED_FROM = "sampled_from"  # In a sample's tally, the number of examples that it was drawn from.
+_SAMPLE_SEED = 1
+
+
+def sample_rank(key: str) -> int:
+    """Place something in one fixed random order. A sample is the start of that order."""
+    return xxhash.xxh3_64_intdigest(key.encode(errors="replace"), _SAMPLE_SEED)
+
+
+def draw_sample(examples: Iterable[Example], size: int, tally: Counter[str]) -> Iterator[Example]:
+    """Yield `size` examples in their own order, drawn by their ids: a larger sample contains every smaller one."""
+
+    def ranked() -> Iterator[tuple[int, int, Example]]:
+        for position, example in enumerate(examples):
+            tally[SAMPLED_FROM] += 1
+            yield sample_rank(example.id), position, example
+
+    for _, _, example in sorted(heapq.nsmallest(size, ranked()), key=lambda drawn: drawn[1]):
+        yield example
 
 
 @dataclass
@@ -64,6 +87,10 @@ class Source(ABC):
         Raises:
             MissingSplitError: There is no such split.
         """
+
+    def sample(self, split: str, tally: Counter[str], size: int) -> Iterator[Example]:
+        """Yield a seeded sample of a split. Override it where the examples are costly to make."""
+        return draw_sample(self.examples(split, tally), size, tally)
 
     @abstractmethod
     def fingerprint(self, split: str) -> object:

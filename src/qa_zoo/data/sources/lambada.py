@@ -3,8 +3,9 @@
 The release has no training questions, only novels, so we cut questions from those (Chu et al. 2017).
 """
 
+import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from qa_zoo.data import cutting, rows
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.files import Member
 from qa_zoo.data.rows import Hub, Row
+from qa_zoo.data.sources.base import SAMPLED_FROM, draw_sample, sample_rank
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.tokens import BLANK, Document, count_words, offsets, words
 from qa_zoo.errors import InputError, MissingSplitError
@@ -28,6 +30,8 @@ _FILES = {
     "test": "lambada_test_plain_text.txt",
 }
 _SIZES = {"train": {"novels": 2662}, "validation": {"examples": 4869}, "test": {"examples": 5153}}
+_SAMPLED_PER_NOVEL = 50  # A novel gives several hundred questions.
+_MOST_SAMPLED_NOVELS = 200  # They are held in memory.
 
 
 def _last_word_questions(passages: Iterable[Row], split: str) -> Iterator[Example]:
@@ -39,6 +43,28 @@ def _last_word_questions(passages: Iterable[Row], split: str) -> Iterator[Exampl
         context, question = cutting.split_at_blank(text.removesuffix(answer) + BLANK)
         tags = {"answer": "in_passage" if set(words(answer)) <= set(words(context)) else "not_in_passage"}
         yield Example(f"{split}-{number}", question, (Passage(context),), (Answer(answer),), tags=tags)
+
+
+def _novel_rank(text: str) -> int:
+    """Rank a novel by its first words, which are the same in the release and in the hub's copy."""
+    return sample_rank(" ".join(text.split(maxsplit=1000)[:1000]))
+
+
+def _usable_novels(
+    texts: Iterable[str], endings: cutting.Endings, tally: Counter[str]
+) -> Iterator[tuple[Document, str]]:
+    seen = set()
+    for given in track(texts, "Cutting questions from novels"):
+        tally["novels"] += 1
+        text = " ".join(given.split())  # The release has line breaks; the hub's copy may not.
+        name, novel = xxhash.xxh3_64_hexdigest(text.encode()), Document(text)
+        if name in seen:
+            tally["novels dropped as copies of others"] += 1
+        elif endings.occur_in(novel):
+            tally["novels dropped for holding an evaluation passage"] += 1
+        else:
+            seen.add(name)
+            yield novel, name
 
 
 @dataclass
@@ -58,7 +84,7 @@ class Lambada(PublishedSource):
 
     @property
     def title(self) -> str:
-        return "LAMBADA (the original" + ", tested on its control set" * bool(self.subset) + ")"
+        return "LAMBADA (the original, tested on its control set)" if self.subset else "LAMBADA (the original)"
 
     def _is_control(self, split: str) -> bool:
         return split == "test" and self.subset == "control"
@@ -87,8 +113,20 @@ class Lambada(PublishedSource):
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         if split == "train":
-            return replace(self, subset=None)._from_novels(tally)  # The control set shares boilerplate with novels.
+            return self._from_novels(self._novel_texts, tally)
         return _last_word_questions(self.rows(split), split)
+
+    def sample(self, split: str, tally: Counter[str], size: int) -> Iterator[Example]:
+        """Cut a small training sample from a sample of the novels, whose words alone decide which are rare."""
+        count = 10 + size // _SAMPLED_PER_NOVEL
+        if split == "train" and count <= _MOST_SAMPLED_NOVELS:
+            texts = heapq.nsmallest(count, track(self._novel_texts(), "Sampling novels"), key=_novel_rank)
+            own: Counter[str] = Counter()
+            drawn = list(draw_sample(self._from_novels(lambda: texts, own), size, own))
+            if len(texts) == count and own[SAMPLED_FROM] > size:
+                tally.update(own)
+                return iter(drawn)
+        return super().sample(split, tally, size)
 
     def fingerprint(self, split: str) -> object:
         parts = [super().fingerprint(split)]
@@ -96,37 +134,30 @@ class Lambada(PublishedSource):
             parts.append(self.rule)
             for held_out in _EVALUATION:
                 with suppress(MissingSplitError):
-                    parts.append((replace(self, subset=None) if self.subset else self).fingerprint(held_out))
+                    parts.append(self._without_control.fingerprint(held_out))
         return parts
 
-    def _from_novels(self, tally: Counter[str]) -> Iterator[Example]:
+    @property
+    def _without_control(self) -> "Lambada":
+        """The control set shares boilerplate with novels, so it is no reason to drop one."""
+        return replace(self, subset=None) if self.subset else self
+
+    def _novel_texts(self) -> Iterator[str]:
+        return (row.text("text") for row in self.rows("train"))
+
+    def _from_novels(self, texts: Callable[[], Iterable[str]], tally: Counter[str]) -> Iterator[Example]:
         held_out: list[str] = []
         for split in _EVALUATION:
             with suppress(MissingSplitError):
-                held_out += (row.text("text") for row in self.rows(split))
+                held_out += (row.text("text") for row in self._without_control.rows(split))
         endings = cutting.Endings(held_out)
-        novels = track(self.rows("train"), "Counting the novels' words")
-        counts = count_words(row.text("text") for row in novels)
+        counts = count_words(track(texts(), "Counting the novels' words"))
         common, rarity = cutting.commonest(counts), cutting.rarities(counts)
-        for novel, name in self._novels(endings, tally):
+        for novel, name in _usable_novels(texts(), endings, tally):
             if self.rule == "rare_words":
                 yield from cutting.cut_rare(novel, name, rarity)
             else:
                 yield from cutting.cut(novel, name, self.rule, common)
-
-    def _novels(self, endings: cutting.Endings, tally: Counter[str]) -> Iterator[tuple[Document, str]]:
-        seen = set()
-        for row in track(self.rows("train"), "Cutting questions from novels"):
-            tally["novels"] += 1
-            text = " ".join(row.text("text").split())  # The release has line breaks; the hub's copy may not.
-            name, novel = xxhash.xxh3_64_hexdigest(text.encode()), Document(text)
-            if name in seen:
-                tally["novels dropped as copies of others"] += 1
-            elif endings.occur_in(novel):
-                tally["novels dropped for holding an evaluation passage"] += 1
-            else:
-                seen.add(name)
-                yield novel, name
 
 
 @dataclass
