@@ -155,7 +155,7 @@ def test_one_compressed_file_is_one_split():
     [
         ("a.txt", f"{DEV}\nword\n".encode(), "a.txt, line 2: expected a passage"),
         ("a.txt", b'{"text": "a b c"}', "line 1: expected a passage in plain text"),
-        ("a.txt", b"\0\1\xe9\2 au lait", "a.txt is not UTF-8"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt is not UTF-8"),
         ("a.txt.gz", gzip.compress(DEV.encode())[:-9], "Cannot read a.txt.gz"),
         ("a.tar.xz", b"nonsense", "Cannot read a.tar.xz"),
         ("a.jsonl", b'{"story": "a b"}', "column 'text'. It has: story"),
