@@ -28,9 +28,9 @@ from qa_zoo.config.groups import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.layers import recurrence
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.layers.recurrence import bidirectional
 from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.model import build_reader, build_task
 
@@ -123,7 +123,7 @@ def measure(name: str, case: Case) -> dict[str, Any]:
         reader, watch = build_reader(config, vocabulary), Stopwatch()
         reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
         set_backend(reader, backend)
-        with patch.object(bidirectional, "packed", _unmasked) if bound else nullcontext():
+        with patch.object(recurrence, "run_packed", _unmasked) if bound else nullcontext():
             fit_quietly(reader, repeat(step), watch)
         return statistics.median(after - before for before, after in pairwise(watch.times))
 
@@ -142,7 +142,7 @@ def measure(name: str, case: Case) -> dict[str, Any]:
         return times | {"ours_answering": answering("tuned"), "stock_answering": answering("stock")}
 
     precisions = ["32-true", *["bf16-mixed"] * TRY_BFLOAT16]
-    has_bound = any(isinstance(module, bidirectional.Recurrence) for module in reader.modules())
+    has_bound = any(isinstance(module, recurrence.Recurrence) for module in reader.modules())
     deadline, rounds = now() + _SECONDS_A_CASE, [one_round()]
     while len(rounds) < ROUNDS and now() < deadline:  # Taking turns spreads the machine's slow spells over all.
         rounds.append(one_round())

@@ -79,7 +79,7 @@ CURVES = {
     "attention_sum, accumulating": RUNS["attention_sum"][0] + " optimizer.lr_decay=1",
     "gated_attention, decaying": RUNS["gated_attention"][0] + " optimizer.lr_decay=0.3 optimizer.lr_decay_after=1",
     "stanford, clipped": f"model=stanford {SMALL} {STORIES} {CLIPPED}",
-    "mhpgm, clipped": f"model=mhpgm {SMALL} {SPANS} task.max_answer=3 model.dropout=0 {CLIPPED}",
+    "mhpgm, clipped": f"model=mhpgm {SMALL} {SPANS} task.max_answer=3 model.hidden=16 model.dropout=0 {CLIPPED}",
     "dynamic_chunk": RUNS["span"][0],
     "dynamic_chunk_v2": f"model=dynamic_chunk_v2 {SMALL} {SPANS}",
     "transformer_span": TRANSFORMER,

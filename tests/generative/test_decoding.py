@@ -5,7 +5,7 @@ from experiments.decoding import naive_search
 from qa_zoo.data.vocabulary import END_ID
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.decoding import Phrases, beam_search
-from qa_zoo.layers.decoding.cpu import FusedAttention
+from qa_zoo.layers.decoding.attention import FusedAttention
 from tests.generative.helpers import EXAMPLES, lively
 from tests.helpers import batch_of, example, stories
 
@@ -30,18 +30,6 @@ def test_the_hand_derived_gradient_is_autograds(overrides, fused, hidden, monkey
         scored = reader(batch).score(batch.candidates)
         found.append((scored, gradients(reader, reader.word_losses(scored).sum() + scored.copying.sum())))
     torch.testing.assert_close(*found, rtol=1e-3, atol=1e-4)
-
-
-@pytest.mark.parametrize("fused", [True, False])
-def test_bfloat16_gives_nearly_the_same_gradient(fused, monkeypatch):
-    """With these weights every gradient is far above rounding. With many, the softmax nearly cancels a query's."""
-    monkeypatch.setattr(FusedAttention, "takes", lambda states: fused)
-    reader = lively(*COVERED, scale=0.5, seed=104)
-    batch = batch_of(reader, EXAMPLES).inputs
-    with torch.autocast("cpu", torch.bfloat16):
-        rough = reader.loss(batch)
-    for reduced, exact in zip(gradients(reader, rough), gradients(reader, reader.loss(batch)), strict=True):
-        assert (reduced - exact).norm() < 0.2 * exact.norm() + 1e-4
 
 
 @pytest.mark.parametrize(("beam", "shortest"), [(1, 0), (1, 3), (4, 0), (4, 4)])

@@ -11,7 +11,7 @@ import torch
 import qa_zoo
 from qa_zoo.data.sampler import Cycle
 from qa_zoo.errors import InputError
-from qa_zoo.layers.decoding.cpu import FusedAttention
+from qa_zoo.layers.decoding.attention import FusedAttention
 from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.model import about_weights, load_reader

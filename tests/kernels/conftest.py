@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from qa_zoo.layers.recurrence import cuda
+from qa_zoo.kernels import rnn_cuda
 
 PATIENCE = 60  # Seconds for which a program may spin.
 
@@ -88,9 +88,9 @@ class Language:
         assert time.monotonic() < self.program.deadline, "waiting for a program that never arrives"
         time.sleep(0 if value else 0.002)
         with self.lock:
-            before = int(pointer.memory[pointer.offsets])
-            pointer.memory[pointer.offsets] = before + value
-        return before
+            h_previous = int(pointer.memory[pointer.offsets])
+            pointer.memory[pointer.offsets] = h_previous + value
+        return h_previous
 
 
 class Function:
@@ -124,21 +124,21 @@ class Function:
 @pytest.fixture
 def first_use(monkeypatch):
     """Forget which kernels were tried, and that a warning was given."""
-    monkeypatch.setattr(cuda, "_warned", False)
-    cuda.kernels.cache_clear()
+    monkeypatch.setattr(rnn_cuda, "_warned", False)
+    rnn_cuda.kernels.cache_clear()
     yield
-    cuda.kernels.cache_clear()
+    rnn_cuda.kernels.cache_clear()
 
 
 @pytest.fixture
 def card(monkeypatch, first_use):
     """Run the CUDA kernels on CPU tensors. The result holds the card's properties and the grids launched."""
     triton = pytest.importorskip("triton")
-    from qa_zoo.layers.recurrence.cuda import gru, lstm, narrow, parts, wide
+    from qa_zoo.kernels.rnn_cuda import elementwise, gru, lstm, narrow, wide
 
     card = SimpleNamespace(multi_processor_count=10, shared_memory_per_block_optin=227 * 1024, grids=[])
     language = Language()
-    for module in (gru, lstm, narrow, parts, wide):
+    for module in (gru, lstm, narrow, elementwise, wide):
         for name, value in list(vars(module).items()):
             if name in ("tl", "gl"):
                 monkeypatch.setattr(module, name, language)

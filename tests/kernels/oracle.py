@@ -2,6 +2,7 @@
 
 import copy
 from functools import partial
+from itertools import pairwise
 
 import torch
 
@@ -11,9 +12,20 @@ LAYERS = {"gru": BiGRU, "lstm": BiLSTM, "separate": partial(BiLSTM, separate=Tru
 TOLERANCES = {torch.float32: 1e-5, torch.float16: 3e-3, torch.bfloat16: 2e-2}
 
 
+def overlapping(tensors):
+    """List the pairs of names whose tensors share memory."""
+
+    def addresses(tensor):
+        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+        return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()
+
+    spans = sorted((*addresses(tensor), name) for name, tensor in tensors.items() if tensor.numel())
+    return [(name, following) for (_, end, name), (start, _, following) in pairwise(spans) if start < end]
+
+
 def one_by_one(stock, inputs, lengths, separate):
     """Compute the states and, for an LSTM, the final cell states."""
-    hidden, has_cells = stock.hidden_size, isinstance(stock, torch.nn.LSTM)
+    hidden, has_cell_state = stock.hidden_size, isinstance(stock, torch.nn.LSTM)
     zero = 0 * (inputs.sum() + sum(p.sum() for p in stock.parameters()))  # Even an empty batch has gradients.
     states = zero + torch.zeros(*inputs.shape[:2], 2, hidden, dtype=torch.float64)
     cells = zero + torch.zeros(len(inputs), 2, hidden, dtype=torch.float64)
@@ -22,9 +34,9 @@ def one_by_one(stock, inputs, lengths, separate):
         for direction, read in readings if length else []:
             outputs, final = stock(read[row, :length])
             states[row, :length, direction] = outputs.unflatten(1, (2, hidden))[:, direction]
-            if has_cells:
+            if has_cell_state:
                 cells[row, direction] = final[1][direction]
-    return states.flatten(2), cells.flatten(1) if has_cells else None
+    return states.flatten(2), cells.flatten(1) if has_cell_state else None
 
 
 def compare_with_stock(kind, hidden, lengths, dtype, device="cpu", tuned=True, tolerances=TOLERANCES):
@@ -41,6 +53,8 @@ def compare_with_stock(kind, hidden, lengths, dtype, device="cpu", tuned=True, t
             list(outputs.values()), list(sources.values()), [slopes[name].to(states) for name in outputs]
         )
         results = outputs | dict(zip(sources, gradients, strict=True))
+        if stock is layer.layer:  # backward() would adopt these very tensors as `.grad`.
+            assert overlapping(dict(zip(sources, gradients, strict=True))) == []
         return {name: result.detach().cpu().double() for name, result in results.items()}
 
     stock = copy.deepcopy(layer.layer).double()

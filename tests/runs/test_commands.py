@@ -339,7 +339,7 @@ def test_training_examples_are_recognised_in_any_file_or_order(cli):
 
 
 def test_the_stock_back_end_uses_no_kernel_of_ours(cli, monkeypatch):
-    monkeypatch.setattr("qa_zoo.layers.recurrence.bidirectional.scan", None)
+    monkeypatch.setattr("qa_zoo.layers.recurrence.scan", None)
     assert cli(*tiny("backend=stock", "trainer.max_steps=1", "run_dir=run")).status == 0
     assert cli("evaluate", "run", "--backend", "stock").status == 0
 

@@ -1,4 +1,4 @@
-"""The choice between our fast forms of a layer and its plain one."""
+"""The choice between a layer's fast path and its reference implementation."""
 
 from typing import Literal
 
@@ -9,21 +9,21 @@ Backend = Literal["tuned", "stock"]
 
 
 class Tunable(nn.Module):
-    """A layer with a fast form and a plain one, which share their parameters. The plain one is the tests' oracle.
+    """A layer with a fast path (`tuned`) and a reference implementation (`stock`), which share their parameters.
 
     Attributes:
-        tuned: Whether to use the fast form on the devices that have one.
+        tuned: Whether to use the fast path on the devices that have one.
     """
 
     tuned = True
 
     def replayable(self, device: torch.device, dtype: torch.dtype) -> bool:
-        """Tell whether the layer would run without consulting the host, so that a CUDA graph can record it."""
+        """Tell whether the layer would run without a host synchronisation, so that a CUDA graph can capture it."""
         return self.tuned
 
 
 def set_backend(module: nn.Module, backend: Backend) -> None:
-    """Switch every layer in `module` that has two forms."""
+    """Switch every layer in `module` that has both."""
     for layer in module.modules():
         if isinstance(layer, Tunable):
             layer.tuned = backend == "tuned"

@@ -1,4 +1,4 @@
-"""Getting the most out of the machine at hand."""
+"""Precision and memory settings that depend on the machine."""
 
 import ctypes
 import platform
@@ -20,7 +20,7 @@ def training_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     elif device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device.type == "cpu":
-        from qa_zoo.layers.recurrence.cpu.simd import BFLOAT16
+        from qa_zoo.kernels.cpu.simd import BFLOAT16
 
         native = BFLOAT16
     else:
@@ -29,7 +29,7 @@ def training_dtype(precision: Precision, device: torch.device) -> torch.dtype:
 
 
 def without_autocast(device: torch.device) -> AbstractContextManager[Any]:
-    """Have operations keep the types that they are given."""
+    """Disable autocast, on devices that have it."""
     return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()
 
 
@@ -52,6 +52,6 @@ def reuse_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """Give back what is free. oneDNN's kernels for each new shape split the kept heap, which would grow without end."""
+    """Return free heap to the system. oneDNN's kernels for each new shape fragment it without end."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -21,8 +21,8 @@ def normalised(scores: Float[Tensor, "... B K T"], lengths: Int[Tensor, " B"]) -
 class AdditiveAttention:
     """Scores token i of a batch's sources by `vector . tanh(keys[i] + query + cover * coverage[i])`.
 
-    `forward` can be left to autograd, which keeps a `[B, K, T, A]` tensor for each call. `backward` computes that
-    tensor again instead.
+    `forward` can be left to autograd, which keeps a `[B, K, T, A]` tensor for each call. `backward` recomputes that
+    tensor instead.
 
     Attributes:
         gradients: Those of `keys`, `vector` and `cover`, summed over the calls of `backward`.
@@ -41,13 +41,13 @@ class AdditiveAttention:
     def forward(
         self, query: Float[Tensor, "B K A"], coverage: Float[Tensor, "B K T"] | None, lengths: Int[Tensor, " B"]
     ) -> tuple[Float[Tensor, "B K T"], Float[Tensor, "B K T"], Float[Tensor, "B K M"]]:
-        """Give the scores, which mean nothing at padding, their softmax, and the average of the values under it."""
+        """Give the scores, which are undefined at padding, the attention weights, and the context vector."""
         scores = (self._activations(query, coverage) @ self.vector.to(self.keys.dtype)).float()
         weights = normalised(scores, lengths)
         return scores, weights, (weights.to(self.values.dtype) @ self.values).float()
 
     def clear_gradients(self) -> None:
-        """Start the sums that `backward` adds to. Each source has its own, so that threads share none."""
+        """Zero the accumulators that `backward` adds to. Each source has its own, so that threads share none."""
         size, steps, width = self.keys.shape
         shapes = [(size, steps, width), (size, width), (size, width)]
         self.gradients = [self.keys.new_zeros(shape, dtype=torch.float32) for shape in shapes]
@@ -84,11 +84,52 @@ class AdditiveAttention:
         return sums.tanh_()
 
 
-def fastest(keys: Tensor, values: Tensor) -> type[AdditiveAttention]:
-    """Choose the CPU's kernels where they apply. Autograd cannot see through them."""
-    if keys.is_cpu:
-        from qa_zoo.layers.decoding.cpu import FusedAttention
+class FusedAttention(AdditiveAttention):
+    """The same two functions, each as one CPU kernel. Autograd cannot differentiate this `forward`."""
 
-        if FusedAttention.takes(keys) and FusedAttention.takes(values):
-            return FusedAttention
+    def __init__(self, keys: Tensor, values: Tensor, vector: Tensor, cover: Tensor) -> None:
+        from qa_zoo.kernels import decoder_cpu
+
+        self._kernels = decoder_cpu
+        self._memory = [decoder_cpu.pad_to_lanes(tensor) for tensor in (keys, values, vector, cover)]
+        super().__init__(*self._memory)
+        self._key_width, self._value_width = keys.shape[2], values.shape[2]
+        self._padded_gradients: list[Tensor] = []
+
+    @staticmethod
+    def takes(states: Tensor) -> bool:
+        """Tell whether the kernels can read these keys or values."""
+        from qa_zoo.kernels import decoder_cpu
+
+        return decoder_cpu.supports(states.dtype)
+
+    def forward(self, query: Tensor, coverage: Tensor | None, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        scores, weights, context = self._kernels.attend(self._memory, query, coverage, lengths)
+        return scores, weights, context[..., : self._value_width]
+
+    def clear_gradients(self) -> None:
+        super().clear_gradients()
+        self._padded_gradients = self.gradients
+        self.gradients = [padded[..., : self._key_width] for padded in self._padded_gradients]
+
+    def backward(
+        self,
+        query: Tensor,
+        coverage: Tensor | None,
+        lengths: Tensor,
+        weights: Tensor,
+        d_scores: Tensor,
+        d_weights: Tensor,
+        d_context: Tensor,
+    ) -> tuple[Tensor, Tensor | None]:
+        d_query, d_coverage = self._kernels.attend_backward(
+            self._memory, query, coverage, lengths, weights, (d_scores, d_weights, d_context), self._padded_gradients
+        )
+        return d_query[..., : self._key_width], None if coverage is None else d_coverage
+
+
+def fastest(keys: Tensor, values: Tensor) -> type[AdditiveAttention]:
+    """Choose the fused form where its kernels apply."""
+    if keys.is_cpu and FusedAttention.takes(keys) and FusedAttention.takes(values):
+        return FusedAttention
     return AdditiveAttention

@@ -1,9 +1,13 @@
 """Neural Turing Machine (Graves et al. 2014): an LSTM that writes to and reads from a memory by soft attention.
 
+https://arxiv.org/abs/1410.5401
+
 Details that the paper leaves open follow Collier and Beel 2018, except that a step writes before it reads.
 `layers.memory` has the equations:
 
     c = LSTM([x; r])        M = Write(M, c)        r = Read(M, c)        y = Linear([c; r])
+
+Our additions are the options `primed` and `skip`.
 """
 
 from typing import Annotated
@@ -12,10 +16,10 @@ from jaxtyping import Float, Int
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
+from qa_zoo.kernels.ntm_cpu.constants import CLIP
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.memory import Machine, Mixing
-from qa_zoo.layers.memory.heads import CLIP
 from qa_zoo.layers.segments import pick
 from qa_zoo.readers.memory.base import MemoryReader
 from qa_zoo.tasks.sequence import BitBatch, SequenceBatch, SequenceTask
@@ -32,15 +36,15 @@ class NeuralTuringMachine(MemoryReader):
         slots: In each memory.
         slot_width: The size of a slot.
         heads: How many read, and how many write to each memory that is written.
-        primed: Whether the heads start out as `Machine.prime` leaves them, which is our own addition, or at random.
-        skip: Whether a stacked controller's second layer also gets the input and the reads; our addition too.
+        primed: Whether the heads are initialised by `Machine.prime`, or at random.
+        skip: Whether a stacked controller's second layer also gets the input and the read vectors.
 
     Attributes:
-        drivers: For each memory that is written, the controller layer that drives its write heads.
+        write_layers: For each memory that is written, the controller layer whose output its write heads get.
     """
 
     task_type = SequenceTask
-    drivers: tuple[int, ...] = (0,)
+    write_layers: tuple[int, ...] = (0,)
 
     def __init__(
         self,
@@ -55,24 +59,26 @@ class NeuralTuringMachine(MemoryReader):
         primed: bool,
         skip: bool = False,
     ) -> None:
-        super().__init__(embedder.requires_grad_(False) if task.reads_bits else embedder)
+        super().__init__(embedder)
+        if task.reads_bits:
+            embedder.requires_grad_(False)
         inputs = task.outputs + 2 if task.reads_bits else embedder.width
-        self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.drivers, skip)
+        self.machine = Machine(inputs, hidden, slots, slot_width, heads, mixing, self.write_layers, skip)
         if primed:
             self.machine.prime()
         self.output = Linear(self.machine.width, task.outputs)
 
-    def _steps(self, batch: SequenceBatch) -> tuple[Float[Tensor, "B T D"], Int[Tensor, " B"]]:
+    def _inputs(self, batch: SequenceBatch) -> tuple[Float[Tensor, "B T D"], Int[Tensor, " B"]]:
         if isinstance(batch, BitBatch):
             return batch.steps, batch.lengths
         return self.embedder(batch.steps), batch.steps.lengths
 
     def forward(self, batch: SequenceBatch) -> Tensor:
-        inputs, lengths = self._steps(batch)
+        inputs, lengths = self._inputs(batch)
         states = self.machine(inputs, lengths)
         if not isinstance(batch, BitBatch):
             states = pick(states, (lengths[:, None] - 1).clamp(min=0)).squeeze(1)
         return self.output(states).clamp(-CLIP, CLIP)
 
     def explain(self, batch: SequenceBatch) -> dict[str, Float[Tensor, "B T N"]]:
-        return self.machine.head_weights(*self._steps(batch))
+        return self.machine.head_weights(*self._inputs(batch))

@@ -1,5 +1,7 @@
 """Structured memory (Zhang, Yu and Zhou 2015): the machine reads a second memory, into which the first is mixed.
 
+https://arxiv.org/abs/1510.03931
+
 These are our reconstructions, as we found no code by the authors and no published values of a and b.
 """
 
@@ -39,11 +41,11 @@ class StructuredMachine(NeuralTuringMachine):
     ) -> None:
         if a + b > 1 + _ROUNDING:
             raise InputError(
-                f"model.a={a} and model.b={b} add up to more than 1, so the memory would swell. Lower one."
+                f"model.a={a} and model.b={b} add up to more than 1, so the memory would grow without bound. Lower one."
             )
         if learn_mixing and (a == 0 or a + b < 1 - _ROUNDING):
             raise InputError(f"model.learn_mixing needs model.a above 0 and model.b = 1 - a, not {a} and {b}.")
-        if a == 0 and len(self.drivers) > 1:
+        if a == 0 and len(self.write_layers) > 1:
             raise InputError("model.a=0 would discard all that the second write head writes. Use model=ntm_hidden.")
         super().__init__(embedder, task, Mixing(a, b, learn_mixing), **sizes)
 
@@ -54,7 +56,7 @@ class HiddenMemoryMachine(StructuredMachine):
     M1 = Write(M1, c)        M2 = a M2 + b M1        r = Read(M2, c)
     """
 
-    drivers = (0,)
+    write_layers = (0,)
 
 
 class DoubleControlledMachine(StructuredMachine):
@@ -63,7 +65,7 @@ class DoubleControlledMachine(StructuredMachine):
     M1 = Write1(M1, c)        M2 = a Write2(M2, c) + b M1        r = Read(M2, c)
     """
 
-    drivers = (0, 0)
+    write_layers = (0, 0)
 
 
 class TightlyCoupledMachine(StructuredMachine):
@@ -72,4 +74,4 @@ class TightlyCoupledMachine(StructuredMachine):
     M1 = Write1(M1, c1)        M2 = a Write2(M2, c2) + b M1        r = Read(M2, c2)
     """
 
-    drivers = (0, 1)
+    write_layers = (0, 1)
