@@ -1,5 +1,5 @@
 # @package _global_
-# Your own JSON, JSON Lines, CSV, TSV, parquet or plain text, or any data set on the hub
+# Your own JSON, JSON Lines, CSV, TSV, parquet, Excel or plain text, or any data set on the hub
 data:
   _target_: qa_zoo.data.sources.files.Files
   name: files
@@ -9,11 +9,11 @@ data:
   hub: null  # a data set's id, instead of files
   subset: null  # its configuration
   revision: null
-  columns:  # only where the usual names do not fit
+  columns:  # only where the usual names do not fit; data.text reaches into a record
     id: null
     passage: null
     question: null
-    answer: null
+    answer: null  # or a list of columns, as for candidates
     answer_start: null
     candidates: null
     supporting_facts: null

@@ -146,7 +146,8 @@ def test_other_column_names_and_a_blank_in_the_passage():
         ("a.txt", "Bo ran. Al saw ___.\n", "marks blanks with ___, but has no answers"),
         ("a.csv", "passage,question,answer\nx,___ or ___,z\n", "line 2: the question has more than one"),
         ("a.csv", "passage,question,answer,options\nx,y,A,the|a|an\n", "letter or its text"),
-        ("a.xlsx", "PK", "Cannot tell the format"),
+        ("a.xlsx", "PK", "Cannot read a.xlsx as a workbook"),
+        ("a.docx", "PK", "Cannot tell the format"),
     ],
 )
 def test_each_refusal_names_its_cause(name, text, message):

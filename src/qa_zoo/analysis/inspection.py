@@ -1,14 +1,14 @@
 """What a data set holds, before anything is trained on it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import xxhash
 from pydantic import NonNegativeInt
 
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Example
+from qa_zoo.data.overlap import passage_hashes
 from qa_zoo.data.table import WORDS, Table
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import MissingSplitError
@@ -31,7 +31,11 @@ def inspect(
         raise missing[0]
 
     vocabulary = Vocabulary().extended(tables["train"].ranked_words(), vocabulary_size) if "train" in tables else None
-    passages = {split: _passage_hashes(table) for split, table in tables.items()} if len(tables) > 1 else {}
+    passages = (
+        {split: [passage_hashes(table.example(row)) for row in range(len(table))] for split, table in tables.items()}
+        if len(tables) > 1
+        else {}
+    )
     found = {}
     for split, table in tables.items():
         facts: dict[str, Any] = {"examples": len(table), **table.tally}
@@ -46,8 +50,7 @@ def inspect(
         facts["distinct_words"] = len(table.lexicon) - 1
         if vocabulary:
             facts["vocabulary_coverage_percent"] = _coverage(table, vocabulary)
-        for other in [other for other in passages if other != split]:
-            facts[f"passages_also_in_{other}"] = int(np.isin(passages[split], passages[other]).sum())
+        facts |= _overlaps(split, passages)
         rows = np.unique(np.linspace(0, len(table) - 1, _SAMPLES).astype(int))
         found[split] = facts | {
             "notes": corpus.caveats(split, table.tally),
@@ -56,9 +59,19 @@ def inspect(
     return found
 
 
-def _passage_hashes(table: Table) -> Any:
-    contexts = (" ".join(table.example(row).context.lower().split()) for row in range(len(table)))
-    return np.fromiter((xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in contexts), np.uint64)
+def _overlaps(split: str, passages: Mapping[str, Sequence[tuple[set[int], set[int]]]]) -> dict[str, int]:
+    """Count the examples whose gold passage another split has too, and the distinct distractors that it has.
+
+    Training has seen a passage in either role. In the other splits, a gold passage counts only where it is gold too.
+    """
+    counts = {}
+    for other in [other for other in passages if other != split]:
+        gold, distractors = (set().union(*hashes) for hashes in zip(*passages[other], strict=True))
+        seen = gold | distractors if other == "train" else gold
+        counts[f"passages_also_in_{other}"] = sum(not own.isdisjoint(seen) for own, _ in passages[split])
+        if own_distractors := set().union(*(own for _, own in passages[split])):
+            counts[f"distractors_also_in_{other}"] = len(own_distractors & (gold | distractors))
+    return counts
 
 
 def _coverage(table: Table, vocabulary: Vocabulary) -> float:

@@ -5,29 +5,31 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from itertools import chain, islice
+from typing import Literal, NamedTuple
 
 import xxhash
 
-from qa_zoo.data import cutting, files
-from qa_zoo.data.example import SPLITS, Example
+from qa_zoo.data import cutting, files, overlap
+from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.data.rows import Hub, Row
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.tokens import BLANK, words
-from qa_zoo.data.user import formats, prose
+from qa_zoo.data.user import checks, formats, nesting, prose
 from qa_zoo.data.user.columns import Columns, Role
 from qa_zoo.data.user.discovery import Selection, discover, existing
+from qa_zoo.data.user.examples import RowReader
+from qa_zoo.data.user.holdout import Holdout, Unit
 from qa_zoo.errors import InputError, MissingSplitError
-
-_HELD_OUT = 10  # One passage in this many goes to each split that has no file.
-
-_Keyed = tuple[int, Iterable[Example], Counter[str]]
+from qa_zoo.terminal import console, harmless
 
 
-def _counted(kept: Iterable[_Keyed], tally: Counter[str]) -> Iterator[Example]:
-    for _, examples, own in kept:
-        tally.update(own)
-        yield from examples
+class _Part(NamedTuple):
+    """A row or a stretch of plain text: what it says with any blank filled in, its examples, and their tally."""
+
+    whole: Example
+    examples: Iterable[Example]
+    tally: Counter[str]
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Files(Source):
         hub: Instead of files: a data set's id on the hub.
         subset: Which of its configurations.
         revision: Which commit, tag or branch of it.
-        columns: The names of columns that go by none of the usual ones.
+        columns: The names of columns that go by none of the usual ones. A dotted name reaches into a record.
         usual_columns: More names to look for, which unlike `columns` need not be there.
         first_number: What a numeric answer calls the first candidate, if answers are numbers of candidates.
         pairs: Whether rows are sources with their targets, and no questions. By default a file's columns tell.
@@ -59,8 +61,8 @@ class Files(Source):
     hub: str | None = None
     subset: str | None = None
     revision: str | None = None
-    columns: dict[Role, str | None] = field(default_factory=dict)
-    usual_columns: dict[Role, str | None] = field(default_factory=dict)
+    columns: dict[Role, str | list[str] | None] = field(default_factory=dict)
+    usual_columns: dict[Role, str | list[str] | None] = field(default_factory=dict)
     first_number: Literal[0, 1] | None = None
     pairs: bool | None = None
     seed: int = 0
@@ -74,6 +76,8 @@ class Files(Source):
             raise InputError("data=files needs just one of data.train=FILE, data.path=FOLDER and data.hub=ID.")
         self._hub = Hub(self.hub, self.subset, self.revision, "Check its id and data.subset.") if self.hub else None
         self._unread: list[str] = []
+        self._checked: set[str] = set()
+        self._stated: set[str] = set()
         if self.path:
             named, self._unread = discover(existing(self.path))
             self._files = named or {self.file_split: Selection(existing(self.path))}
@@ -89,7 +93,7 @@ class Files(Source):
         with suppress(InputError):  # Reading the examples will say what is wrong.
             first = next(self._rows(next(filter(self._given, SPLITS))))
             return "supporting_facts" in self._columns.roles(first) and bool(
-                self._columns.example(first, 1, Counter()).supporting_facts
+                self._reader.example(first, 1, Counter()).supporting_facts
             )
         return False
 
@@ -99,15 +103,20 @@ class Files(Source):
 
     def questions(self) -> Iterator[Example]:
         """Yield every question that was given, without its answers, which need not be there."""
-        columns = self._reading(labelled=False)
-        listed = (row for selection in self._files.values() for row in formats.read(selection, columns, by_line=True))
-        return (columns.example(row, number, None) for number, row in enumerate(listed, 1))
+        reader = RowReader(self._reading(labelled=False))
+        rows = chain.from_iterable(
+            self._checking(formats.read(selection, reader.columns, by_line=True), reader, split, labelled=False)
+            for split, selection in self._files.items()
+        )
+        return (reader.example(row, number, None) for number, row in enumerate(rows, 1))
 
     def has(self, split: str) -> bool:
         return self._given(split) or (self._given("train") and split in self._shares("train"))
 
     def fingerprint(self, split: str) -> object:
         origin = self._origin(split)
+        if origin not in self._checked:  # The reading is stated even if the examples then come from the cache.
+            next(self._checking(self._rows(origin), self._reader, origin, labelled=True))
         if self._hub:
             content: object = self._hub.digest(origin)
         else:
@@ -119,17 +128,19 @@ class Files(Source):
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         origin = self._origin(split)
         tally.update(f"file not read, as its name is no split's: {name}" for name in self._unread)
-        if len(shares := self._shares(origin)) == 1:
-            return _counted(self._keyed(origin), tally)
-        keys = sorted({key for key, _, _ in self._keyed(origin)})
-        if len(keys) < len(shares):
-            raise InputError(
-                f"The training data has {len(keys)} distinct passage(s) with questions, too few to hold any out. "
-                "Add more, or give data.validation=FILE."
-            )
-        size, place = max(1, len(keys) // _HELD_OUT), shares.index(split)
-        own = set(keys[size * (len(shares) - 1) :] if split == "train" else keys[size * (place - 1) : size * place])
-        return _counted((keyed for keyed in self._keyed(origin) if keyed[0] in own), tally)
+        shares = self._shares(origin)
+        holdout = Holdout(list(map(self._unit, self._parts(origin))), shares) if len(shares) > 1 else None
+        if holdout and split != "train":
+            holdout.count_shared(split, tally)
+        for number, part in enumerate(self._parts(origin)):
+            if holdout is None or holdout.sides[number] == split:
+                tally.update(part.tally)
+                is_training = holdout is not None and split == "train"
+                yield from holdout.for_training(number, part.examples, tally) if is_training else part.examples
+
+    @cached_property
+    def _reader(self) -> RowReader:
+        return RowReader(self._columns, self.first_number)
 
     @cached_property
     def _columns(self) -> Columns:
@@ -137,7 +148,7 @@ class Files(Source):
 
     def _reading(self, *, labelled: bool) -> Columns:
         """Settle by the first row whether rows are pairs. The hub's are never taken for such unasked."""
-        asking = Columns(self.columns, self.usual_columns, self.first_number)
+        asking = Columns(self.columns, self.usual_columns)
         pairing = replace(asking, pairs=True)
         if self.pairs is not None or self._hub:
             return pairing if self.pairs else asking
@@ -164,7 +175,7 @@ class Files(Source):
         """Name the splits among which a given one is divided."""
         if origin != "train" or self._given("validation"):
             return [origin]
-        return ["train", "validation"] + ["test"] * (not self._given("test"))
+        return ["train", "validation"] if self._given("test") else list(SPLITS)
 
     def _origin(self, split: str) -> str:
         if not self.has(split):
@@ -174,27 +185,55 @@ class Files(Source):
     def _rows(self, split: str) -> Iterator[Row]:
         return self._hub.rows(split) if self._hub else formats.read(self._files[split], self._columns)
 
-    def _key(self, text: str) -> int:
-        return xxhash.xxh3_64_intdigest(" ".join(words(text)).encode(errors="replace"), self.seed)
+    def _checking(self, rows: Iterator[Row], reader: RowReader, split: str, *, labelled: bool) -> Iterator[Row]:
+        """Pass rows on, once the first of them bear out the columns' roles and the user has been told of those."""
+        sample = list(islice(rows, checks.SAMPLE_ROWS))
+        if not sample:
+            raise InputError(f"The {split} split of {self.hub} is empty.")
+        if split not in self._checked:
+            checks.check(reader, sample, labelled=labelled)
+            reading = checks.describe(reader.columns, sample)
+            if labelled and self._is_prose(sample[0]):
+                reading += " There are no questions, so they are cut from the text."
+            if reading not in self._stated:
+                console.print(harmless(f"Reading {self.hub or self._files[split].root}: {reading}"))
+            self._stated.add(reading)
+            self._checked.add(split)
+        return chain(sample, rows)
 
-    def _keyed(self, split: str) -> Iterator[_Keyed]:
-        """Yield a hash that is equal for what must stay on one side of a split, its examples, and their tally."""
-        first = next(self._rows(split))
-        if not (self._columns.pairs or self._columns.roles(first).keys() & {"question", "answer"}):
-            has_targets = replace(self._columns, pairs=True).names("answer", first.values)
-            hint = "; data.pairs=true would read sources and targets instead" * has_targets
+    def _is_prose(self, row: Row) -> bool:
+        return not (self._columns.pairs or self._columns.roles(row).keys() & {"question", "answer"})
+
+    def _parts(self, split: str) -> Iterator[_Part]:
+        rows = self._checking(self._rows(split), self._reader, split, labelled=True)
+        if self._is_prose(first := next(rows)):
+            note = "stretches of plain text were cut into questions"
+            if replace(self._columns, pairs=True).names("answer", first.values):
+                note += "; data.pairs=true would read sources and targets instead"
             for stretch, questions in prose.stretches(lambda: map(self._prose, self._rows(split)), first.label):
-                yield self._key(stretch), questions, Counter([f"stretches of plain text were cut into questions{hint}"])
+                yield _Part(Example("", "", (Passage(stretch),)), questions, Counter([note]))
             return
-        for number, row in enumerate(self._rows(split), 1):
+        for number, row in enumerate(chain([first], rows), 1):
             tally: Counter[str] = Counter()
-            example = self._columns.example(row, number, tally)
-            whole = example.context.replace(BLANK, example.answers[0].text) if example.answers else example.context
+            example = self._reader.example(row, number, tally)
             posed = example if self._columns.pairs else cutting.with_question(example, row.label)
-            yield self._key(whole), [posed], tally
+            yield _Part(_filled(example), [posed], tally)
+
+    def _unit(self, part: _Part) -> Unit:
+        key = xxhash.xxh3_64_intdigest(" ".join(words(part.whole.context)).encode(errors="replace"), self.seed)
+        return Unit(key, *overlap.passage_hashes(part.whole))
 
     def _prose(self, row: Row) -> str:
         roles = self._columns.roles(row)
-        if self._hub is None and len(row.values) > len(roles.keys() & {"id", "passage"}):
-            raise self._columns.no_column("question", row.values, row.label)  # Its other columns must mean something.
-        return row.text(roles["passage"][0])
+        if self._hub is None and (self._columns.unread(row) or roles.keys() - {"id", "passage"}):
+            raise self._columns.no_column("question", row)  # Its other columns must mean something.
+        (column,) = roles["passage"]
+        return Row({column: nesting.cell(row, column)}, row.label).text(column)
+
+
+def _filled(example: Example) -> Example:
+    """Put the answer into a passage's blank, so that the passage is the same whichever word was taken out."""
+    if not example.answers or BLANK not in example.context:
+        return example
+    passages = (p._replace(text=p.text.replace(BLANK, example.answers[0].text)) for p in example.passages)
+    return replace(example, passages=tuple(passages))

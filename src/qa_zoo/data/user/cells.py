@@ -1,7 +1,6 @@
 """What a cell means, in each of the forms that people write."""
 
 import ast
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,16 +9,19 @@ from typing import Any
 
 from qa_zoo.data import titled
 from qa_zoo.data.example import Passage
+from qa_zoo.data.rows import WrittenFloat, parse_json
 from qa_zoo.data.user.tables import normal
 from qa_zoo.errors import InputError
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _TITLED = re.compile(r"""\s*(\[\s*\[\s*['"]|\{\s*['"](title|sentences|sent_id)['"]\s*:\s*\[|\[\]$)""")
+_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
+_STARTS = ("answer_start", "start", "start_offset", "start_char", "char_start")
 
 
 def order(label: object) -> tuple[int, str]:
     """Put A before B, and 2 before 10."""
-    return len(normal(label)), normal(label)
+    return len(name := normal(str(label))), name
 
 
 def as_text(value: Any, label: str) -> str:
@@ -28,12 +30,37 @@ def as_text(value: Any, label: str) -> str:
         raise InputError(f"{label}: expected text, but found {str(value)[:60]}.")
     if value is None or value != value:  # An empty cell of a data frame is NaN.
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if isinstance(value, float) and not isinstance(value, WrittenFloat) and value.is_integer():
+        return str(int(value))  # Workbooks and data frames store whole numbers so.
+    return str(value)
 
 
-def _unpacked(value: Any) -> Any:
+def as_whole_number(value: Any) -> int | None:
+    """Read 7, also as `"7"` or `7.0`. Anything else is none."""
+    match = re.fullmatch(r"(-?\d{1,18})(\.0+)?", str(value).strip())
+    return int(match[1]) if match else None
+
+
+def as_id(value: Any, label: str) -> str:
+    """Read an id. A data frame with a gap writes the id 7 as 7.0."""
+    return as_text(float(value) if isinstance(value, float) and value.is_integer() else value, label).strip()
+
+
+def as_flag(value: Any, label: str) -> bool | None:
+    """Read yes or no, or nothing."""
+    if (text := as_text(value, label).strip().lower()) and text not in _FLAGS:
+        raise InputError(f"{label}: expected true or false for whether there is an answer, but found '{text[:60]}'.")
+    return _FLAGS.get(text)
+
+
+def offset_in(answer: Mapping[str, Any]) -> Any:
+    """Find where an answer that is an object starts."""
+    return next((answer[name] for name in _STARTS if name in answer), None)
+
+
+def unpacked(value: Any) -> Any:
     """Recover a list or an object that was written into a cell as JSON or as Python prints it."""
-    if isinstance(value, str) and re.match(r"\s*(\[\s*['\"\]\d{]|\{\s*['\"])", value):
+    if isinstance(value, str) and re.match(r"\s*(\[\s*(['\"\]\d{]|\[\s*\d)|\{\s*['\"])", value):
         if re.fullmatch(rf"\[(\s*{_QUOTED})+\s*\]", value := value.strip()):  # NumPy leaves the commas out.
             value = f"[{', '.join(re.findall(_QUOTED, value))}]"
         return _literal(value)
@@ -41,7 +68,7 @@ def _unpacked(value: Any) -> Any:
 
 
 def _literal(text: str) -> Any:
-    for parse in (json.loads, ast.literal_eval):
+    for parse in (parse_json, ast.literal_eval):
         with suppress(ValueError, SyntaxError, RecursionError):
             return parse(text)
     return text
@@ -52,10 +79,16 @@ def nested(value: Any) -> Any:
     return _literal(value) if isinstance(value, str) and _TITLED.match(value) else value
 
 
+def is_passage(value: Any) -> bool:
+    """Tell whether a cell is other than objects in which `as_passages` would find no text."""
+    first = value[0] if isinstance(value, list) and value else value
+    return not isinstance(first, Mapping) or bool(first.keys() & {"text", "sentences"})
+
+
 def as_passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     """Read a text, a list of texts, or titles with their sentences."""
     value = nested(value)
-    if isinstance(value, str) and value.lstrip().startswith("[") and isinstance(listed := _unpacked(value), list):
+    if isinstance(value, str) and value.lstrip().startswith("[") and isinstance(listed := unpacked(value), list):
         value = listed if listed and all(isinstance(item, str | Mapping) for item in listed) else value
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list) or (isinstance(item, Mapping) and "sentences" in item) for item in items):
@@ -70,28 +103,26 @@ def as_passages(value: Any, column: str, label: str) -> tuple[Passage, ...]:
     return found
 
 
-def as_candidates(value: Any) -> list[Any]:
+def as_candidates(value: Any, label: str) -> list[Any]:
     """Read a list, an object keyed by letters, or text with separators."""
-    value = _unpacked(value)
+    value = unpacked(value)
     if isinstance(value, Mapping):
         labels, texts = value.get("label"), value.get("text")  # as in {"label": ["A", "B"], "text": [...]}
         labels = labels if isinstance(labels, list) and labels else count()
         pairs = zip(labels, texts, strict=False) if isinstance(texts, list) else value.items()
         value = [text for _, text in sorted(pairs, key=lambda pair: order(pair[0]))]
     if isinstance(value, str):
-        return value.split(next((mark for mark in "|\n;," if mark in value), "|"))
+        return _separated(value, label)
     return value if isinstance(value, list) else [value]
 
 
-def as_answers(value: Any, start: Any, label: str) -> list[tuple[str, Any]]:
-    """Pair each answer's text with its offset, from a text, a list, or SQuAD's two layouts."""
-    value, start = _unpacked(value), _unpacked(start)
-    if isinstance(value, Mapping):
-        fields = {normal(key): inner for key, inner in value.items()}
-        return as_answers(fields.get("text"), fields.get("answer_start"), label)
-    if isinstance(value, list):
-        starts = start if isinstance(start, list) and len(start) == len(value) else [None] * len(value)
-        return [pair for item, at in zip(value, starts, strict=True) for pair in as_answers(item, at, label)]
-    if not (text := as_text(value, label).strip()):
-        raise InputError(f"{label}: the answer is empty. Fill it in, write [] if there is none, or remove the row.")
-    return [(text, as_text(start, label).strip())]
+def _separated(text: str, label: str) -> list[str]:
+    """Split at bars, else line breaks, else semicolons, else commas, but not at a comma within a number."""
+    if mark := next((mark for mark in "|\n;" if mark in text), None):
+        return text.split(mark)
+    parts = re.split(r"(?<!\d),|,(?!\d)", text)
+    if len(parts) > 1:
+        return parts
+    if re.search(r"\d,\d{3}(?!\d)", text):
+        raise InputError(f"{label}: the commas in '{text[:60]}' could part candidates or thousands. Part them with |.")
+    return text.split(",")

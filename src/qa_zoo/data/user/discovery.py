@@ -9,9 +9,10 @@ from typing import NamedTuple
 from qa_zoo.data import files, rows
 from qa_zoo.data.example import SPLITS
 from qa_zoo.data.files import Member
+from qa_zoo.data.user import workbooks
 from qa_zoo.errors import InputError
 
-SUFFIXES = "json|jsonl|ndjson|csv|tsv|tab|parquet|txt|md"
+SUFFIXES = "|".join(("json", "jsonl", "ndjson", "csv", "tsv", "tab", "parquet", "txt", "md", *workbooks.SUFFIXES))
 
 _DATA = rf"^(?!(.*/)?(readme|licen[cs]e|dataset_infos?)\b[^/]*$).*\.({SUFFIXES})$"
 
@@ -23,8 +24,12 @@ class Selection(NamedTuple):
     pattern: str = _DATA
 
     def paths(self) -> list[Path]:
-        """List what has to be opened."""
-        return list(files.Listing(self.root, self.pattern)) if self.root.is_dir() else [self.root]
+        """List what has to be opened. A workbook that was exported under the same name would only repeat its rows."""
+        if not self.root.is_dir():
+            return [self.root]
+        found = list(files.Listing(self.root, self.pattern))
+        exports = {path.with_suffix("") for path in found if path.suffix[1:].lower() not in workbooks.SUFFIXES}
+        return [p for p in found if p.suffix[1:].lower() not in workbooks.SUFFIXES or p.with_suffix("") not in exports]
 
     def members(self) -> Iterator[Member]:
         """Open each file."""
