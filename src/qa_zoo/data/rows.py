@@ -1,6 +1,7 @@
 """Records with named columns, out of JSON, JSON Lines, parquet and the hub."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
@@ -16,6 +17,7 @@ Item = TypeVar("Item")
 
 SPLIT_NAMES = {"train": ("train", "training"), "validation": ("validation", "valid", "val", "dev"), "test": ("test",)}
 
+_UNDER_DATA = re.compile(r'\{\s*("version"\s*:[^,]*,\s*)?"data"\s*:\s*\[')  # How SQuAD's files begin.
 _BATCH = 128  # A row may hold a whole book.
 _CONVERTED = "refs/convert/parquet"  # The branch on which the hub keeps a data set as parquet files.
 
@@ -146,25 +148,27 @@ def is_json_lines(member: Member) -> bool:
 
 
 def json_records(member: Member) -> Iterator[Row]:
-    """Stream the objects of a JSON list or of JSON Lines. A file that is one object is one record."""
+    """Stream the objects of a JSON list, also under `data`, or of JSON Lines. Any other object is one record."""
     with member.text() as text:
         opening = text.read(4096).lstrip()
     if "[" * 100 in opening:  # The streaming parser's memory grows with the square of the depth.
         raise InputError(f"{member.label} is nested too deeply to be a list of records.")
     if opening.startswith("["):
-        return numbered(_json_items(member), member.label)
+        return numbered(_json_items(member, "item"), member.label)
+    if _UNDER_DATA.match(opening):
+        return numbered(_json_items(member, "data.item"), member.label)
     if is_json_lines(member) or len(member.opening(2)) < 2:
         return json_lines(member)
     return iter([_row(json_document(member), member.label)])
 
 
-def _json_items(member: Member) -> Iterator[Any]:
+def _json_items(member: Member, prefix: str) -> Iterator[Any]:
     import ijson
 
     try:
         with member.text() as text:
             blocks = map(str.encode, iter(partial(text.read, 1 << 16), ""))
-            yield from ijson.items(ijson.from_iter(blocks), "item", use_float=True)
+            yield from ijson.items(ijson.from_iter(blocks), prefix, use_float=True, multiple_values=True)
     except ijson.JSONError as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"{member.label} is not JSON, or is cut short ({reason}).") from error

@@ -135,8 +135,10 @@ class Files(Source):
         for number, part in enumerate(self._parts(origin)):
             if holdout is None or holdout.sides[number] == split:
                 tally.update(part.tally)
-                is_training = holdout is not None and split == "train"
-                yield from holdout.for_training(number, part.examples, tally) if is_training else part.examples
+                if holdout and split == "train":
+                    yield from holdout.for_training(number, part.examples, tally)
+                else:
+                    yield from part.examples
 
     @cached_property
     def _reader(self) -> RowReader:
