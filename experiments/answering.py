@@ -7,13 +7,13 @@ float32 and bfloat16.
 
 import json
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
 import torch
 
 import qa_zoo
+from experiments.arguments import parser_for
 from experiments.baseline import PlainBatch, PlainReader, packed
 from experiments.machine import TRY_BFLOAT16, describe_machine
 from experiments.timing import seconds
@@ -54,4 +54,6 @@ def main(run: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = parser_for(__doc__)
+    parser.add_argument("run", metavar="RUN")
+    main(parser.parse_args().run)

@@ -8,11 +8,11 @@ Run it on a quiet machine.
 """
 
 import json
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from experiments.arguments import parser_for
 from experiments.generated import RandomText
 from experiments.machine import describe_machine
 from experiments.processes import Cost, cost, scratch
@@ -70,4 +70,9 @@ def main(*models: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = parser_for(__doc__)
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"by default all of {', '.join(MODELS)}")
+    chosen = parser.parse_args().models
+    if unknown := set(chosen) - set(MODELS):
+        parser.error(f"{min(unknown)} is none of {', '.join(MODELS)}")
+    main(*chosen)

@@ -4,7 +4,6 @@ python -m experiments.conceptnet paths [--conceptnet FILE] [--rule paper]
 python -m experiments.conceptnet compile [--edges N]
 """
 
-import argparse
 import json
 import os
 import resource
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from experiments.arguments import parser_for
 from qa_zoo.data.conceptnet import Graph, PathFinder, Rule, stop_words
 from qa_zoo.data.sources.narrativeqa import NarrativeQA
 from qa_zoo.data.tokens import count_words, words
@@ -80,7 +80,7 @@ def time_compiling(edges: int) -> dict[str, float]:
 
 def main() -> None:
     """Print one measurement as JSON."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("what", choices=("paths", "compile"))
     parser.add_argument("--conceptnet")
     parser.add_argument("--rule", choices=("code", "paper"), default="code")

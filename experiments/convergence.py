@@ -4,7 +4,6 @@ Runs that differ only in their seed make a row. One has converged at its first v
 A run that never does counts as infinitely slow, so a median needs more than half of the seeds to converge.
 """
 
-import argparse
 import csv
 import json
 import math
@@ -15,6 +14,7 @@ from statistics import median
 from typing import Any
 
 import qa_zoo
+from experiments.arguments import parser_for
 from qa_zoo.analysis.comparison import Group, compare
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError, QaZooError
@@ -78,7 +78,7 @@ def _finite(steps: float) -> float | None:
 
 def main(command_line: Sequence[str] | None = None) -> None:
     """Print a row for each setting, with the median score at each length."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("runs", nargs="+", type=Path)
     parser.add_argument("--threshold", type=float, help=f"by default {THRESHOLDS}")
     parser.add_argument("--lengths", nargs="+", type=int, default=[], help="also score on sequences this long")

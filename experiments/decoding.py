@@ -1,11 +1,11 @@
 """Time batched beam search against one hypothesis at a time: `python -m experiments.decoding [OVERRIDE...]`."""
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from experiments.arguments import parser_for
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, describe_machine
 from experiments.timing import seconds
@@ -81,4 +81,6 @@ def main(*overrides: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = parser_for(__doc__)
+    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="such as model.hidden=128")
+    main(*parser.parse_args().overrides)

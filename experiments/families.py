@@ -7,7 +7,6 @@ and the *bound* is that with recurrent layers that do not skip padding; each get
 A CASE is the start of some cases' names. Run it on a quiet machine.
 """
 
-import argparse
 import json
 import statistics
 from contextlib import nullcontext
@@ -21,6 +20,7 @@ import numpy as np
 import torch
 from pytorch_lightning import Callback, Trainer
 
+from experiments.arguments import parser_for
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now, seconds
@@ -153,7 +153,7 @@ def measure(name: str, case: Case) -> dict[str, Any]:
 
 def main() -> None:
     """Print a row for each case."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", default=[""])
     parser.add_argument("--output", type=Path, help="a JSON file in which to add or replace these cases' figures")
     arguments = parser.parse_args()

@@ -5,9 +5,9 @@ python -m experiments.hotpot_size [QUESTIONS]
 
 import json
 import random
-import sys
 from pathlib import Path
 
+from experiments.arguments import parser_for
 from experiments.processes import cost, scratch
 
 _PREPARE = """
@@ -34,7 +34,7 @@ def write_questions(path: Path, count: int) -> None:
         stream.write("]")
 
 
-def main(count: int = 90_447) -> None:
+def main(count: int) -> None:
     """Print the time, the peak memory and the size of the cache."""
     with scratch():
         write_questions(release := Path("hotpot_train_v1.1.json"), count)
@@ -44,4 +44,6 @@ def main(count: int = 90_447) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = parser_for(__doc__)
+    parser.add_argument("questions", nargs="?", type=int, default=90_447, metavar="QUESTIONS")
+    main(parser.parse_args().questions)

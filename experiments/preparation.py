@@ -4,6 +4,7 @@ import random
 import shutil
 from pathlib import Path
 
+from experiments.arguments import parser_for
 from experiments.processes import cost, scratch
 from qa_zoo.runs.folder import Run
 
@@ -51,4 +52,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     main()

@@ -6,7 +6,6 @@ The baselines get their batches ready-made, the faster of float32 and bfloat16, 
 pays for loading, weight averaging and dropout on the embeddings. Run it on a quiet machine.
 """
 
-import argparse
 import json
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import torch
 from pytorch_lightning import Callback, Trainer
 
+from experiments.arguments import parser_for
 from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmasked
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
@@ -126,7 +126,7 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
 
 def main() -> None:
     """Print a row for each shape."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES) if ON_GPU else CPU_SHAPES)
     parser.add_argument("--output", type=Path, help="also write the figures as JSON")
     arguments = parser.parse_args()

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from experiments.arguments import parser_for
 from qa_zoo.config import overrides as typed
 from qa_zoo.config.groups import compose
 from qa_zoo.runs.folder import published
@@ -80,4 +81,5 @@ def page() -> str:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     PAGE.write_text(page(), "utf-8")

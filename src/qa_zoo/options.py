@@ -1,7 +1,7 @@
 """From a config node to an object: find the class that `_target_` names, check the options, call it.
 
 A config may come from someone else's run, so a target is only ever a subclass of what the caller expects,
-from a package that the user has chosen to install for this purpose, and options are only ever plain values.
+from a package that the user has installed or named for this purpose, and options are only ever plain values.
 """
 
 import importlib
@@ -9,6 +9,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -19,22 +20,43 @@ Built = TypeVar("Built")
 Node = Mapping[str, Any]
 Probability = Annotated[float, Field(ge=0, lt=1)]
 
+_named_by_user: set[str] = set()
+
+
+def import_user_module(name: str) -> None:
+    """Import a module that the user named, which permits its classes as targets, and a package's submodules' too.
+
+    Args:
+        name: As in `import`, or the path of a `.py` file. The working folder is searched, after what is installed.
+    """
+    folder, module = (Path(name).parent, Path(name).stem) if name.endswith(".py") else (Path(), name)
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"'{name}' is not the name of a Python module. Give one such as my_readers.")
+    if (place := str(folder.absolute())) not in sys.path:
+        sys.path.append(place)
+    try:
+        importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f"Cannot import {name}: {error}. Run the command in its folder, or install it.") from error
+    _named_by_user.add(module)
+
 
 def find_class(node: Node, base: type[Built]) -> type[Built]:
-    """Look up the node's `_target_`, importing nothing but qa_zoo and its registered plugins."""
+    """Look up the node's `_target_`, importing nothing but qa_zoo, its registered plugins and what the user named."""
     target = str(node.get("_target_"))
     module, _, name = target.rpartition(".")
     package = module.partition(".")[0]
     found = None
-    if module in sys.modules or package == "qa_zoo" or package in entry_points(group="qa_zoo.plugins").names:
+    is_known = module in sys.modules or target.startswith(tuple(f"{own}." for own in ("qa_zoo", *_named_by_user)))
+    if is_known or package in entry_points(group="qa_zoo.plugins").names:
         try:
             found = getattr(importlib.import_module(module), name, None)
         except ModuleNotFoundError as error:
             raise InputError(f"Cannot use {target}: {error}.") from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(
-            f"{target} is not an installed {base.__name__} class. If it is yours, import it first, "
-            "or give its package a `qa_zoo.plugins` entry point."
+            f"{target} is not an installed {base.__name__} class. If it is yours, or you trust its code, add "
+            f"`--import {module or 'MODULE'}` to the command; in Python, import it first."
         )
     return found
 

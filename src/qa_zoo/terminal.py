@@ -17,6 +17,11 @@ def harmless(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
+def one_cell(text: str) -> str:
+    """Escape tabs and line breaks with a backslash, so that a text stays within its column and its line."""
+    return re.sub(r"[\t-\r\x1c-\x1e\x85\u2028\u2029]", lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def progress_bar() -> Progress:
     """Make a bar that vanishes when done, and that stays out of log files."""
     return Progress(

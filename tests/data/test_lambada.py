@@ -105,6 +105,17 @@ def test_a_novel_that_holds_an_evaluation_passage_is_dropped_and_counted(release
         assert tally == {"novels": 3, "novels dropped for holding an evaluation passage": 1}
 
 
+def test_a_small_sample_is_cut_from_a_few_novels_and_a_large_one_from_all(release):
+    for number in range(3, 40):
+        write(release / f"train-novels/Drama/{number}.txt", " \n ".join(novel(f"name{number}")))
+    source, tally = Lambada(str(release)), Counter()
+    whole, sample = read(source, "train"), list(source.sample("train", tally, 5))
+    assert (len(sample), tally["novels"]) == (5, 10)
+    assert all(example in whole for example in sample)
+    assert len(list(source.sample("train", Counter(), 50))) == 50
+    assert list(source.sample("train", Counter(), 1000)) == whole
+
+
 def test_new_evaluation_text_renews_the_prepared_training_data(release):
     before = Corpus(Lambada(str(release))).table("train", ClozeTask())
     write(release / "lambada_test_plain_text.txt", DEV)

@@ -208,8 +208,9 @@ def test_documents_may_hold_long_gaps_but_not_any_amount_of_text(cli, monkeypatc
     write("notes/gap.txt", "Far" + " " * 1_000_000 + "away.\n\nMary went to the garden.")
     asked = ["ask", "run", "--documents", "notes", "--question", "Where is Mary, in this gap?"]
     assert "notes/gap.txt:" in cli(*asked).out
-    monkeypatch.setattr("qa_zoo.inference.library._MOST_CHARACTERS", 1_000_000)
-    assert_refused(cli(*asked), "notes holds more than 1,000,000 characters")
+    shutil.copy("notes/gap.txt", "notes/again.txt")
+    monkeypatch.setattr("qa_zoo.inference.documents.MAX_CHARACTERS", 1_500_000)
+    assert_refused(cli(*asked), "notes holds more than 1,500,000 characters")
 
 
 @pytest.mark.parametrize("width", [10**14, 2**62, 10**30])

@@ -37,7 +37,7 @@ def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest=
         metric="accuracy",
         higher_is_better=True,
         notes=[],
-        scored_on={"validation": digest, "test": digest},
+        scored_on={"validation": digest, "test": f"{digest} test"},
     )
     return scores
 
@@ -57,7 +57,52 @@ def test_statistics_agree_with_scipy(cli):
     tests = {name: stats.ttest_rel(scores[name].mean(0), scores["best"].mean(0)) for name in ("weak", "near")}
     assert (weak["p_value"], near["p_value"]) == pytest.approx((2 * tests["weak"].pvalue, tests["near"].pvalue))
     assert (weak["difference_ci_low"], weak["difference_ci_high"]) == pytest.approx(tests["weak"].confidence_interval())
+    welch = stats.ttest_ind(scores["weak"].mean(1), means, equal_var=False)
+    assert weak["p_value_seeds"] == pytest.approx(2 * welch.pvalue)
     assert (best["p_value"], best["test_paper"]) == (None, 49.0)
+
+
+def test_a_repeated_seed_counts_once(cli):
+    for number in range(3):
+        fake_run(f"s/{number}", 0.5)
+    shown = cli("compare", "s").out
+    assert "± 0.00" not in shown
+    assert "s/2 repeats the settings and the seed of s/0" in shown
+    second = fake_run("s/3", 0.5, seed=1)
+    (group,) = json.loads(cli("compare", "s", "--json").out)["groups"]
+    first = Run(Path("s/0")).metrics()["test"]["accuracy"]
+    assert (group["paths"], group["test_mean"]) == (["s/0", "s/3"], pytest.approx((first + second.mean()) / 2))
+
+
+@pytest.mark.parametrize("form", [[], ["--format", "markdown"], ["--format", "latex"], ["--format", "csv"], ["--json"]])
+def test_a_test_on_single_runs_says_that_it_ignores_seeds(cli, form):
+    fake_run("s/0", 0.9)
+    fake_run("s/1", 0.5, model="b")
+    shown = "".join(cli("compare", "s", *form)[1:])
+    assert "ignores variation between seeds" in shown
+    assert "A row with one run" in shown
+
+
+@pytest.mark.parametrize(("skill", "end", "bound"), [(0.995, "test_ci_high", 100), (0.005, "test_ci_low", 0)])
+def test_intervals_stay_in_range(cli, skill, end, bound):
+    means = [fake_run(f"s/{seed}", skill, seed).mean() for seed in range(2)]
+    low, high = stats.ttest_1samp(means, 0).confidence_interval()
+    assert low < bound < high
+    assert json.loads(cli("compare", "s", "--json").out)["groups"][0][end] == bound
+
+
+def test_settings_without_effect_are_pointed_out(cli):
+    for gate in ("product", "sum"):
+        train(f"s/{gate}", "model.hops=1", f"model.gate={gate}", "trainer.max_steps=2")
+    assert "Identical predictions on every test example: s/sum, s/product." in cli("compare", "s").out
+
+
+def test_a_validation_score_is_not_shown_as_test(cli):
+    fake_run("s/0", 0.5)
+    Run(Path("s/0")).record(scored_on={"validation": "same", "test": "same"})
+    write_json_lines(Path("s/0/predictions/validation.jsonl"), [{"id": "1", "score": 100.0}])
+    result = json.loads(cli("compare", "s", "--json").out)
+    assert ("test_mean" in result["groups"][0], result["tested_on"]) == (False, "validation")
 
 
 def test_rows_are_ranked_on_validation_and_labelled_by_what_differs(cli):

@@ -134,7 +134,7 @@ def test_external_scores_decide_between_passages(runs):
         ("ap_cnn", ["--documents", "."], "span reader"),
         ("dynamic_chunk", ["--documents", ".", "--ranker", "dynamic_chunk"], "model=ap_cnn"),
         ("dynamic_chunk", ["--documents", "nowhere"], "does not exist"),
-        ("dynamic_chunk", ["--documents", "data"], "holds no text"),
+        ("dynamic_chunk", ["--documents", "dynamic_chunk/checkpoints"], "holds no text"),
     ],
 )
 def test_ask_refuses_what_it_cannot_use(cli, runs, monkeypatch, reader, options, message):

@@ -9,36 +9,41 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow
 import pyarrow.json
+import xxhash
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
+from qa_zoo.analysis import significance
 from qa_zoo.config.settling import MACHINE, flatten
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import Run, published
 
+_SPLITS = ("validation", "test")
 _IRRELEVANT = ("seed", "run_dir", "score_test", "published.", "logger.", "data.path", *MACHINE)
 _DERIVED = ("_target_", "_digest", ".hub", ".pretrained")
-_SCORE_ONLY = pyarrow.json.ParseOptions(
-    pyarrow.schema([("score", pyarrow.float64())]), unexpected_field_behavior="ignore"
+_PREDICTION_COLUMNS = pyarrow.json.ParseOptions(
+    pyarrow.schema([("answer", pyarrow.string()), ("score", pyarrow.float64())]), unexpected_field_behavior="ignore"
 )
 
 
 class Estimate(NamedTuple):
-    """A mean, with the sample's standard deviation and the 95% Student interval if there were several values."""
+    """A mean, with the sample's standard deviation if there are several values, and a 95% interval if they differ."""
 
     mean: float
     deviation: float | None
     interval: tuple[float, float] | None
 
     @classmethod
-    def of(cls, values: Sequence[float] | NDArray[np.float64]) -> "Estimate":
-        """Summarise a sample."""
+    def of(cls, values: Sequence[float] | NDArray[np.float64], lowest: float, highest: float) -> "Estimate":
+        """Summarise a sample. Student's interval is cut to the range that the values can have."""
         mean, count = float(np.mean(values)), len(values)
         if count < 2:
             return cls(mean, None, None)
+        if not np.ptp(values):
+            return cls(mean, 0.0, None)
         deviation = float(np.std(values, ddof=1))
         margin = float(stdtrit(count - 1, 0.975)) * deviation / count**0.5
-        return cls(mean, deviation, (mean - margin, mean + margin))
+        return cls(mean, deviation, (max(lowest, mean - margin), min(highest, mean + margin)))
 
 
 @dataclass
@@ -47,11 +52,13 @@ class Group:
 
     Attributes:
         settings: Those that tell it from other groups.
-        runs: Its members.
+        runs: Its members, one for each seed.
         scores: The main score on each split that all of them were scored on.
         published: The literature's scores for this model and data, and their `source`.
         difference: From the best group, over the examples of `Comparison.tested_on`.
-        p_value: Of that difference, by a paired t-test with Holm's correction for the number of groups.
+        p_value: Of that difference, by a paired t-test over the examples. It takes the trained models as given.
+        p_value_seeds: Of the difference in mean score, by Welch's t-test over the runs, if both groups have several.
+            Both p-values have Holm's correction for the number of groups.
     """
 
     settings: dict[str, Any]
@@ -60,6 +67,7 @@ class Group:
     published: dict[str, Any]
     difference: Estimate | None = None
     p_value: float | None = None
+    p_value_seeds: float | None = None
 
 
 @dataclass
@@ -71,7 +79,7 @@ class Comparison:
         groups: The rows of the table.
         tested_on: The split of the paired tests; `None` if the groups are not ranked.
         unfinished: What became of the runs that have no scores.
-        notes: How the data differs from the official data.
+        notes: Repeated runs, identical predictions, and how the data differs from the official data.
     """
 
     metric: str
@@ -79,6 +87,13 @@ class Comparison:
     tested_on: str | None = None
     unfinished: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+class _Predictions(NamedTuple):
+    """A run's score on each example, and a hash of those with its answers."""
+
+    scores: NDArray[np.float64]
+    digest: str
 
 
 class _DifferentDataError(InputError):
@@ -102,22 +117,39 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
     for run in finished:
         if statuses[run]["metric"] != metric:
             raise InputError(f"{run.path} has no {metric}, by which {finished[0].path} is judged. Compare them apart.")
+    ascends = statuses[finished[0]]["higher_is_better"]
+    splits = {run: _held_out_splits(statuses[run]) for run in finished}
+    bounds = _score_range([metrics[run][split][metric] for run in finished for split in splits[run]], ascends)
+    notes = [
+        f"{run.path} was tested on its validation data, so it has no test score here."
+        for run in finished
+        if len(splits[run]) < len(statuses[run]["scored_on"])
+    ]
     groups = []
     for settings, members in _grouped(configs, statuses):
-        splits = [split for split in ("validation", "test") if all(split in metrics[run] for run in members)]
-        scores = {split: Estimate.of([metrics[run][split][metric] for run in members]) for split in splits}
-        groups.append(Group(settings, members, scores, published(configs[members[0]])))
+        by_seed: dict[str, Run] = {}
+        for run in sorted(members, key=lambda run: "test" not in splits[run]):
+            if (first := by_seed.setdefault(str(configs[run].get("seed")), run)) != run:
+                notes.append(f"{run.path} repeats the settings and the seed of {first.path}, and is not counted.")
+        counted = [run for run in members if run in by_seed.values()]
+        shared = [split for split in _SPLITS if all(split in splits[run] for run in counted)]
+        scores = {split: Estimate.of([metrics[run][split][metric] for run in counted], *bounds) for split in shared}
+        groups.append(Group(settings, counted, scores, published(configs[counted[0]])))
 
-    notes = list(dict.fromkeys(note for run in finished for note in statuses[run]["notes"]))
     comparison = Comparison(metric, groups, None, unfinished, notes)
     if rank:
         _check_same_data({run: statuses[run]["scored_on"] for run in finished})
     if rank and all("validation" in group.scores for group in groups):  # Nothing is ever ranked by its test score.
-        groups.sort(
-            key=lambda group: group.scores["validation"].mean, reverse=statuses[finished[0]]["higher_is_better"]
-        )
-        comparison.tested_on = "test" if all("test" in group.scores for group in groups) else "validation"
-        _test_against_best(groups, comparison.tested_on)
+        groups.sort(key=lambda group: group.scores["validation"].mean, reverse=ascends)
+        split = comparison.tested_on = "test" if all("test" in group.scores for group in groups) else "validation"
+        predictions = _read_predictions([run for group in groups for run in group.runs], split)
+        _test_against_best(groups, split, predictions, bounds[1] - bounds[0])
+        notes += _identical_predictions(predictions, split)
+        if len(groups) > 1 and not all(
+            np.isclose(own.scores.mean(), metrics[run][split][metric], atol=0.01) for run, own in predictions.items()
+        ):
+            notes.append(f"{metric} is no plain mean over examples, so 'vs best' is not the difference of the rows.")
+    notes += dict.fromkeys(note for run in finished for note in statuses[run]["notes"])
     return comparison
 
 
@@ -127,6 +159,21 @@ def compare_or_list(runs: Sequence[Run]) -> Comparison:
         return compare(runs)
     except _DifferentDataError:
         return compare(runs, rank=False)
+
+
+def _held_out_splits(status: dict[str, Any]) -> list[str]:
+    """Name the splits that a run was scored on, less a test split that is its validation split over again."""
+    digests = status["scored_on"]
+    if digests.get("test") == digests.get("validation"):
+        return ["validation"]
+    return list(digests)
+
+
+def _score_range(scores: Sequence[float], ascends: bool) -> tuple[float, float]:
+    """Our scores are percentages or counts of errors. A user's own metric may be neither."""
+    if min(scores) < 0:
+        return -np.inf, np.inf
+    return 0.0, 100.0 if ascends and max(scores) <= 100 + 1e-6 else np.inf
 
 
 def _grouped(
@@ -160,7 +207,7 @@ def _grouped(
 
 
 def _check_same_data(digests: dict[Run, dict[str, str]]) -> None:
-    for split in ("validation", "test"):
+    for split in _SPLITS:
         holders = list({scored[split]: run for run, scored in digests.items() if split in scored}.values())
         if len(holders) > 1:
             raise _DifferentDataError(
@@ -169,28 +216,45 @@ def _check_same_data(digests: dict[Run, dict[str, str]]) -> None:
             )
 
 
-def _example_scores(group: Group, split: str) -> NDArray[np.float64]:
-    """Average each example's score over a group's runs. Equal data puts the examples in equal order."""
-    try:
-        tables = [pyarrow.json.read_json(run.predictions(split), parse_options=_SCORE_ONLY) for run in group.runs]
-        return np.mean([table["score"].to_pylist() for table in tables], 0)
-    except (OSError, ValueError, TypeError) as error:
-        paths = ", ".join(str(run.predictions(split)) for run in group.runs)
-        raise InputError(f"Cannot read the predictions in {paths}: {error}") from error
+def _read_predictions(runs: Sequence[Run], split: str) -> dict[Run, _Predictions]:
+    """Equal data puts the examples in equal order."""
+    found: dict[Run, _Predictions] = {}
+    for run in runs:
+        try:
+            table = pyarrow.json.read_json(run.predictions(split), parse_options=_PREDICTION_COLUMNS)
+            scores = np.array(list(map(float, table["score"].to_pylist())))
+            answers = json.dumps(table["answer"].to_pylist())
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"Cannot read the predictions in {run.predictions(split)}: {error}") from error
+        found[run] = _Predictions(scores, xxhash.xxh3_128_hexdigest(answers.encode() + scores.tobytes()))
+        if len(scores) != len(found[runs[0]].scores):
+            raise InputError(f"The {split} predictions of {run.path} or {runs[0].path} are cut short.")
+    return found
 
 
-def _test_against_best(groups: list[Group], split: str) -> None:
-    best, raw = _example_scores(groups[0], split), []
-    for group in groups[1:]:
-        if len(scores := _example_scores(group, split)) != len(best):
-            raise InputError(
-                f"The {split} predictions of {group.runs[0].path} or {groups[0].runs[0].path} are cut short."
-            )
-        mean, deviation, _ = group.difference = Estimate.of(scores - best)
-        if deviation:
-            raw.append(2 * float(stdtr(len(best) - 1, -abs(mean) / deviation * len(best) ** 0.5)))
-        else:
-            raw.append(0.0 if mean and deviation is not None else 1.0)
-    floor = 0.0
-    for place, index in enumerate(np.argsort(raw)):
-        groups[index + 1].p_value = floor = max(floor, min(1.0, raw[index] * (len(raw) - place)))
+def _identical_predictions(predictions: dict[Run, _Predictions], split: str) -> list[str]:
+    alike = defaultdict(list)
+    for run, own in predictions.items():
+        alike[own.digest].append(str(run.path))
+    return [
+        f"Identical predictions on every {split} example: {', '.join(paths)}. What they differ in had no effect there."
+        for paths in alike.values()
+        if len(paths) > 1
+    ]
+
+
+def _test_against_best(groups: list[Group], split: str, predictions: dict[Run, _Predictions], widest: float) -> None:
+    """Give each group but the first its difference from the first, which is at most `widest`, and the p-values."""
+    best, *others = groups
+    best_scores, *other_scores = (np.mean([predictions[run].scores for run in group.runs], 0) for group in groups)
+    over_examples, over_seeds = {}, {}
+    for number, (group, scores) in enumerate(zip(others, other_scores, strict=True)):
+        group.difference = Estimate.of(scores - best_scores, -widest, widest)
+        over_examples[number] = significance.paired_test(scores - best_scores)
+        samples = [(own.scores[split].mean, own.scores[split].deviation, len(own.runs)) for own in (group, best)]
+        if (p_value := significance.welch_test(*samples)) is not None:
+            over_seeds[number] = p_value
+    for number, p_value in significance.holm(over_examples).items():
+        others[number].p_value = p_value
+    for number, p_value in significance.holm(over_seeds).items():
+        others[number].p_value_seeds = p_value

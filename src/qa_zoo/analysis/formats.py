@@ -27,6 +27,12 @@ def _interval(estimate: Estimate | None) -> str:
     return "[{:.2f}, {:.2f}]".format(*estimate.interval) if estimate and estimate.interval else ""
 
 
+def _p_value(value: float | None) -> str:
+    if value is None:
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
 def _paper(group: Group, split: str, metric: str) -> float | None:
     return group.published.get(split, {}).get(metric)
 
@@ -41,7 +47,7 @@ def cells(comparison: Comparison) -> list[list[str]]:
         row |= {split: _spread(group.scores.get(split)) for split in _splits(comparison)}
         row[f"{last} 95% CI"] = _interval(group.scores.get(last))
         row["vs best"] = f"{group.difference.mean:+.2f} {_interval(group.difference)}" if group.difference else ""
-        row["p"] = "" if group.p_value is None else "<0.001" if group.p_value < 0.001 else f"{group.p_value:.3f}"
+        row["p (examples)"], row["p (seeds)"] = _p_value(group.p_value), _p_value(group.p_value_seeds)
         row[f"paper ({last})"] = str(_paper(group, last, comparison.metric) or "")
         rows.append(row)
     header = [name for name in rows[0] if any(row[name] for row in rows)]
@@ -50,12 +56,16 @@ def cells(comparison: Comparison) -> list[list[str]]:
 
 def footnotes(comparison: Comparison) -> list[str]:
     """Say what the figures are, and what is missing from them."""
-    lines = [f"Scores are {comparison.metric}: the mean ± the standard deviation over a row's runs."]
+    lines = [f"Scores are {comparison.metric}: the mean ± the standard deviation over a row's seeds."]
     if comparison.tested_on and len(comparison.groups) > 1:
         lines.append(
-            f"Rows are ranked on validation. 'vs best' and p: paired t-test over the {comparison.tested_on} "
-            "examples, with Holm's correction."
+            f"Rows are ranked on validation. 'vs best' and p (examples): paired t-test over the {comparison.tested_on} "
+            "examples, with Holm's correction. It compares these trained models, and ignores variation between seeds."
         )
+        if any(group.p_value_seeds is not None for group in comparison.groups):
+            lines.append(f"p (seeds): Welch's t-test over the runs' {comparison.tested_on} scores, likewise corrected.")
+        if any(len(group.runs) == 1 for group in comparison.groups):
+            lines.append("A row with one run has one seed, and another may change the order. Add seeds to test that.")
     lines += dict.fromkeys(f"Paper: {group.published['source']}." for group in comparison.groups if group.published)
     return [*lines, *comparison.notes, *(f"Left out: {path} {why}" for path, why in comparison.unfinished.items())]
 
@@ -91,7 +101,8 @@ def _record(comparison: Comparison, group: Group) -> dict[str, Any]:
     record: dict[str, Any] = {"runs": len(group.runs)}
     for split in _splits(comparison):
         record |= _figures(split, group.scores.get(split)) | {f"{split}_paper": _paper(group, split, comparison.metric)}
-    return record | _figures("difference", group.difference) | {"p_value": group.p_value}
+    p_values = {"p_value": group.p_value, "p_value_seeds": group.p_value_seeds}
+    return record | _figures("difference", group.difference) | p_values
 
 
 def as_csv(comparison: Comparison) -> str:
@@ -110,4 +121,4 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
         {"settings": group.settings, "paths": [str(run.path) for run in group.runs]} | _record(comparison, group)
         for group in comparison.groups
     ]
-    return vars(comparison) | {"groups": groups}
+    return vars(comparison) | {"groups": groups, "footnotes": footnotes(comparison)}

@@ -26,7 +26,7 @@ def run_report(run: Run, split: str | None = None) -> str:
     overall = {
         name: {key: value for key, value in scores.items() if "/" not in key} for name, scores in metrics.items()
     }
-    effort = "{steps:,} steps in {seconds:,.0f} s. ".format(**train) * bool(train["steps"])
+    effort = "{steps:,} steps in {seconds:,.0f} s. ".format(**train) if train["steps"] else ""
     scored = Scored.of(run, split)
     verdicts = {row: scored.verdict(row) for row in range(len(scored.records))}
     return render(

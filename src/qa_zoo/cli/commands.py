@@ -4,6 +4,8 @@ import json
 from argparse import Namespace
 from itertools import chain, islice
 
+from rich.filesize import decimal
+
 import qa_zoo
 from qa_zoo import options
 from qa_zoo.cli import inputs, printing
@@ -20,6 +22,8 @@ _MOST_PICTURES = 100
 def list_choices(arguments: Namespace) -> None:
     """Name the models, data sets and other choices."""
     choices = {group: groups.choices(group) for group in groups.GROUPS}
+    if arguments.config_dir:
+        choices = {group: inputs.own_choices(arguments.config_dir, group) | ours for group, ours in choices.items()}
     if arguments.json:
         print(json.dumps(choices))
     else:
@@ -29,9 +33,10 @@ def list_choices(arguments: Namespace) -> None:
 def inspect(arguments: Namespace) -> None:
     """Show a data set's sizes, lengths, overlaps and a few examples."""
     allowed = ("data.", "model=", "task.", "embedding.vocabulary_size=")
-    config = inputs.composed(arguments.data, arguments.overrides, allowed)
+    config = inputs.composed(arguments.data, arguments.overrides, arguments.config_dir, allowed)
     if not any(override.startswith("model=") for override in arguments.overrides):
-        config = inputs.composed(arguments.data, [*arguments.overrides, f"model={config['usual_model']}"], allowed)
+        overrides = [*arguments.overrides, f"model={config['usual_model']}"]
+        config = inputs.composed(arguments.data, overrides, arguments.config_dir, allowed)
     from qa_zoo.analysis import inspection
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.runs.model import build_task
@@ -54,7 +59,7 @@ def evaluate(arguments: Namespace) -> None:
     stored = read_description(find_model(arguments.run))
     changes, data_overrides = inputs.changes(arguments.overrides)
     data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
-    inputs.check_new(arguments, "output", "submission")
+    inputs.check_new(arguments, output="JSON Lines", submission="JSON or plain text")
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference import provenance, scoring
 
@@ -83,7 +88,7 @@ def evaluate(arguments: Namespace) -> None:
 
 def score(arguments: Namespace) -> None:
     """Score any system's predictions, in our format or the benchmark's own."""
-    data = inputs.located(inputs.composed(arguments.data, arguments.overrides)["data"], arguments)
+    data = inputs.located(inputs.composed(arguments.data, arguments.overrides, arguments.config_dir)["data"], arguments)
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference.grading import grade
 
@@ -102,7 +107,7 @@ def predict(arguments: Namespace) -> None:
     """Answer a question, or a file of them."""
     stored = read_description(find_model(arguments.run))
     changes, data_overrides = inputs.changes(arguments.overrides)
-    inputs.check_new(arguments, "report")
+    inputs.check_new(arguments, report="HTML")
     examples = inputs.questions(stored["data"], arguments, data_overrides)
     model = qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     if arguments.report:
@@ -111,7 +116,8 @@ def predict(arguments: Namespace) -> None:
         shown = list(islice(examples, _MOST_PICTURES + 1))
         examples = chain(shown, examples)
         write_whole(arguments.report, page(model.explanations(shown[:_MOST_PICTURES])))
-        console.print(f"Wrote {arguments.report}" + f", for the first {_MOST_PICTURES}" * (len(shown) > _MOST_PICTURES))
+        extent = f", for the first {_MOST_PICTURES}" if len(shown) > _MOST_PICTURES else ""
+        console.print(f"Wrote {arguments.report}{extent}")
     for prediction in model.predict(examples):
         if arguments.input is None and model.task.points and not prediction.ranking:
             raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
@@ -133,7 +139,7 @@ def ask(arguments: Namespace) -> None:
 
 def pipeline(arguments: Namespace) -> None:
     """Join a reader, a ranker and an entailment check into one run, tune their weights, and score each stage."""
-    settling.anchor_paths(config := inputs.composed(arguments.data, arguments.overrides))
+    settling.anchor_paths(config := inputs.composed(arguments.data, arguments.overrides, arguments.config_dir))
     from qa_zoo.inference.assembling import build_pipeline
 
     run = build_pipeline(arguments.run, arguments.ranker, arguments.entailment, config["data"], arguments.output)
@@ -145,7 +151,7 @@ def pipeline(arguments: Namespace) -> None:
 
 def report(arguments: Namespace) -> None:
     """Write one HTML page on a run or a sweep: scores, curves, and what the reader did with each example."""
-    inputs.check_new(arguments, "output")
+    inputs.check_new(arguments, output="HTML")
     runs, output = Run.find([arguments.run]), arguments.output or arguments.run / "report.html"
     from qa_zoo.analysis.report import run_report, sweep_report
 
@@ -183,6 +189,23 @@ def ensemble(arguments: Namespace) -> None:
     else:
         print("Members:", ", ".join(run.config()["runs"]))
         printing.finished(run)
+
+
+def cache(arguments: Namespace) -> None:
+    """Show the prepared data that is kept on disk, or clear it."""
+    from qa_zoo.data import files, store
+
+    folder, limit = files.cache_folder(), store.size_limit()
+    if arguments.clear:
+        deleted = store.evict(0)
+        console.print(f"Entries deleted: {len(deleted):,} ({decimal(sum(entry.size for entry in deleted))}).")
+    entries = store.entries()
+    if arguments.json:
+        listed = [{"name": e.name, "bytes": e.size, "last_used": e.last_used, "in_use": e.in_use} for e in entries]
+        total = sum(entry.size for entry in entries)
+        print(json.dumps({"folder": str(folder), "bytes": total, "limit_bytes": limit, "entries": listed}))
+    else:
+        printing.cache(folder, entries, limit)
 
 
 def dashboard(arguments: Namespace) -> None:

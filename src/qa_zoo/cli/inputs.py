@@ -3,9 +3,11 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qa_zoo.config.groups import Config, compose
+from qa_zoo import options
+from qa_zoo.config.groups import Config, choices, compose
 from qa_zoo.config.overrides import parse, prepare, quoted
 from qa_zoo.config.settling import amended, anchor_paths
 from qa_zoo.data.example import SPLITS, Example, Passage
@@ -14,13 +16,45 @@ from qa_zoo.errors import InputError
 if TYPE_CHECKING:
     from qa_zoo.data.corpus import Corpus
 
+_OWN_SUFFIXES = {
+    "HTML": (".html", ".htm"),
+    "JSON Lines": (".jsonl", ".json"),
+    "JSON or plain text": (".json", ".jsonl", ".tsv"),
+}
+_FORMAT_SUFFIXES = {
+    *(".html", ".htm", ".pdf", ".png", ".svg", ".jpg", ".jpeg", ".gif", ".eps", ".docx", ".pptx", ".md", ".tex"),
+    *(".json", ".jsonl", ".csv", ".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".bz2", ".xz", ".zip"),
+}
 
-def composed(data: str, overrides: Sequence[str], allowed: tuple[str, ...] = ("data.",)) -> Config:
-    """Compose the config of a data set with a command's trailing overrides."""
+
+def composed(
+    data: str, overrides: Sequence[str], config_dir: Path | None = None, allowed: tuple[str, ...] = ("data.",)
+) -> Config:
+    """Compose the config of a data set with a command's trailing overrides, and with the user's own config groups."""
+    _check_apply(overrides, allowed)
+    prepared = prepare([f"data={quoted(data)}", *overrides])
+    if config_dir is None:
+        return compose(prepared)
+    config = compose([*prepared, f"hydra.searchpath=[{quoted(f'file://{config_dir.absolute()}')}]"])
+    for group in ("data", "model"):  # The user wrote these files, as in training.
+        if not (target := str(config[group].get("_target_"))).startswith("qa_zoo."):
+            options.import_user_module(target.rpartition(".")[0])
+    return config
+
+
+def _check_apply(overrides: Sequence[str], allowed: tuple[str, ...]) -> None:
     for override in overrides:
         if not override.lstrip("+").startswith(allowed):
             raise InputError(f"{override} does not apply here, where only options such as data.subset=CN do.")
-    return compose(prepare([f"data={quoted(data)}", *overrides]))
+
+
+def own_choices(config_dir: Path, group: str) -> dict[str, str]:
+    """Name a group's options in the user's own folder, each with its first comment or else its path."""
+    found = {}
+    for path in sorted((config_dir / group).glob("*.yaml")):
+        comment = re.search(r"^#+ *(?![ #]|@package)(.+)", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
+        found[path.stem] = comment[1] if comment else str(path)
+    return found
 
 
 def changes(overrides: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -41,7 +75,7 @@ def located(data: Config, arguments: Namespace) -> Config:
 def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[str]) -> Config:
     """Choose the data set that `--data` names, or else the `stored` one on which the run was trained."""
     if arguments.data:
-        data = composed(arguments.data, overrides)["data"]
+        data = composed(arguments.data, overrides, arguments.config_dir)["data"]
     else:
         data = stored
         if arguments.path:
@@ -49,7 +83,7 @@ def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[s
         if arguments.path and data["name"] == "files":  # A new file may name its columns as the old did, or as usual.
             data = data | {"columns": {}, "usual_columns": data.get("columns", {})}
         if overrides:
-            data = amended(data, composed(data["name"], overrides), prepare(overrides))
+            data = _overridden(data, overrides)
     if arguments.limit:
         if arguments.submission:
             raise InputError("A submission must answer every question. Leave out --limit or --submission.")
@@ -57,6 +91,14 @@ def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[s
     config = {"data": dict(data)}
     anchor_paths(config)
     return located(config["data"], arguments)
+
+
+def _overridden(stored: Config, overrides: Sequence[str]) -> Config:
+    if stored["name"] in choices("data"):
+        return amended(stored, composed(stored["name"], overrides), prepare(overrides))
+    _check_apply(overrides, ("data.",))  # A user's own data set has no file of ours to compose with.
+    given = {key: override.value() for key, override in parse(prepare(overrides)).items()}
+    return amended(stored, given, prepare(overrides))
 
 
 def split(arguments: Namespace, corpus: "Corpus") -> str:
@@ -91,10 +133,18 @@ def _typed(arguments: Namespace, overrides: Sequence[str]) -> Example:
     return Example("1", arguments.question, passages, candidates=tuple(arguments.candidate))
 
 
-def check_new(arguments: Namespace, *flags: str) -> None:
-    """Refuse files to write that exist, or that are one and the same."""
-    paths = {flag: path for flag in flags if (path := getattr(arguments, flag))}
+def check_new(arguments: Namespace, **formats: str) -> None:
+    """Refuse files to write that exist, that are one and the same, or whose suffix promises another format.
+
+    Args:
+        arguments: The command's.
+        **formats: What is written to the file that each flag names: a key of `_OWN_SUFFIXES`.
+    """
+    paths = {flag: path for flag in formats if (path := getattr(arguments, flag))}
     for flag, path in paths.items():
+        own = _OWN_SUFFIXES[formats[flag]]
+        if path.suffix.lower() in _FORMAT_SUFFIXES - set(own):
+            raise InputError(f"--{flag} writes {formats[flag]}, not {path.suffix}. Name it {path.with_suffix(own[0])}.")
         if path.exists():
             raise InputError(f"{path} already exists. Choose another --{flag}.")
     if len({path.resolve() for path in paths.values()}) < len(paths):

@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
+from qa_zoo import options
 from qa_zoo.cli import commands, paths
 from qa_zoo.data.example import SPLITS
 
@@ -21,6 +23,18 @@ Train and score a reader by giving Hydra overrides instead of a command:
 """
 
 
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"qa_zoo {version('qa-zoo')}")
+        parser.exit()
+
+
+def _folder(text: str) -> Path:
+    if not (folder := Path(text).expanduser()).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return folder
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
@@ -31,20 +45,20 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     parser = argparse.ArgumentParser(
         "python -m qa_zoo", description=_TRAINING, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show qa_zoo's version and exit")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(name: str, command: Callable[[argparse.Namespace], None], *, json: bool = True) -> argparse.ArgumentParser:
         summary = (command.__doc__ or "").rstrip(".")
         sub = group.add_parser(name, help=summary[:1].lower() + summary[1:], description=command.__doc__)
-        sub.set_defaults(command=command)
+        sub.set_defaults(command=command, modules=[], config_dir=None)
         if json:
             sub.add_argument("--json", action="store_true", help="print JSON alone")
         return sub
 
     def add_data(sub: argparse.ArgumentParser, *, required: bool) -> None:
-        sub.add_argument(
-            "--data", required=required, help="the data set's name" + "; by default the run's" * (not required)
-        )
+        about = "the data set's name" if required else "the data set's name; by default the run's"
+        sub.add_argument("--data", required=required, help=about)
         sub.add_argument("--path", help="its folder or archive, or one file to read as --split")
         sub.add_argument("--split", choices=SPLITS)
         sub.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="more options, such as data.rule=chu")
@@ -77,7 +91,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     ask = add("ask", commands.ask)
     ask.add_argument("run", type=Path, help="a span reader, or a pipeline")
-    ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of .txt, .md or .rst files")
+    ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of text files")
     ask.add_argument("--question", required=True, metavar="TEXT")
     ask.add_argument("--passages", type=int, default=5, metavar="N", help="how many to retrieve and read")
 
@@ -121,17 +135,33 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     dashboard.add_argument("--entity", required=True, help="the W&B user or team")
     dashboard.add_argument("--project", default="qa_zoo")
     dashboard.add_argument("--metric", default="accuracy")
+
+    add("cache", commands.cache).add_argument("--clear", action="store_true", help="delete all that is not in use")
+
+    for name in ("list", "inspect", "evaluate", "score", "pipeline"):
+        group.choices[name].add_argument("--config-dir", type=_folder, metavar="DIR", help="your own config groups")
+    for name in ("inspect", "evaluate", "score", "predict", "ask", "pipeline", "report", "compare", "ensemble"):
+        group.choices[name].add_argument(
+            "--import",
+            dest="modules",
+            action="append",
+            metavar="MODULE",
+            help="run the Python module that defines your own reader or data set; may be repeated",
+        )
     return parser, group.choices
 
 
 def is_command(word: str) -> bool:
     """Tell a command, even a mistyped one, from an override or one of Hydra's flags."""
-    return word.isidentifier()
+    return word.isidentifier() or word == "--version"
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    """Read a command's arguments, or else show the general help."""
+    """Read a command's arguments and import the modules that they name, or else show the general help."""
     parser, subparsers = _parsers()
-    if arguments[0] in subparsers:
-        return subparsers[arguments[0]].parse_intermixed_args(arguments[1:])
-    return parser.parse_args(arguments if is_command(arguments[0]) else ["--help"])
+    if arguments[0] not in subparsers:
+        return parser.parse_args(arguments if is_command(arguments[0]) else ["--help"])
+    parsed = subparsers[arguments[0]].parse_intermixed_args(arguments[1:])
+    for module in parsed.modules:
+        options.import_user_module(module)
+    return parsed

@@ -2,19 +2,23 @@
 
 import json
 import textwrap
+from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
 
 from qa_zoo.analysis.scores import score_cells
 from qa_zoo.data.example import Prediction
 from qa_zoo.runs.folder import Run, published
-from qa_zoo.terminal import harmless
+from qa_zoo.terminal import harmless, one_cell
 
 if TYPE_CHECKING:
     from qa_zoo.analysis.comparison import Comparison
+    from qa_zoo.data.store import Entry
     from qa_zoo.inference.library import Found
 
 _UNFOLDED_WIDTH = 200
@@ -42,6 +46,17 @@ def choices(groups: dict[str, dict[str, str]]) -> None:
         _show(f"{group}=", *(f"  {name:<24}{summary}" for name, summary in options.items()))
 
 
+def cache(folder: Path, entries: list["Entry"], limit: int) -> None:
+    """List the cache's entries, and their total."""
+    rows = [
+        [e.name, decimal(e.size), "in use" if e.in_use else f"{datetime.fromtimestamp(e.last_used):%Y-%m-%d %H:%M}"]
+        for e in entries
+    ]
+    if rows:
+        _show(_table(["entry", "size", "last used"], rows), "")
+    _show(f"{folder} holds {decimal(sum(entry.size for entry in entries))}. The limit is {decimal(limit)}.")
+
+
 def scores(title: str, by_split: dict[str, dict[str, float]], config: dict[str, Any]) -> None:
     """Set scores beside the paper's."""
     header, *rows = score_cells(title, by_split, published(config))
@@ -61,7 +76,7 @@ def finished(run: Run) -> None:
 def prediction(answer: Prediction, *, with_id: bool) -> None:
     """Print an answer and its probability on one line, and below it any supporting sentences."""
     line = f"{' '.join(answer.answer.split())}\t{answer.probability:.3f}"
-    print(harmless(f"{answer.id}\t{line}" if with_id else line))
+    print(harmless(f"{one_cell(answer.id)}\t{line}" if with_id else line))
     for (title, number), sentence in zip(answer.facts or (), answer.sentences or (), strict=False):
         print(harmless(" ".join(["   ", *f"[{title} #{number}] {sentence}".replace("[ ", "[", 1).split()])))
 
@@ -73,7 +88,7 @@ def found(answer: "Found") -> None:
     else:
         print("No answer was found.")
     if answer.passage:
-        _show(f"{answer.source}:{answer.line}", textwrap.indent(answer.passage, "    "))
+        _show(f"{one_cell(str(answer.source))}:{answer.line}", textwrap.indent(answer.passage, "    "))
 
 
 def inspection(title: str, found: dict[str, dict[str, Any]]) -> None:

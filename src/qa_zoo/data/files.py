@@ -229,7 +229,7 @@ def digest(paths: Collection[Path]) -> str:
         status = path.stat()
         signature.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"))
     memo = cache_folder() / f"{signature.hexdigest()}.digest"
-    if memo.exists() and (remembered := memo.read_text()):
+    if memo.exists() and re.fullmatch("[0-9a-f]{32}", remembered := memo.read_text("latin-1")):
         return remembered
     memo.parent.mkdir(parents=True, exist_ok=True)
     memo.write_text(found := _read_digest(paths))

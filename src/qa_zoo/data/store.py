@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import xxhash
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import NonNegativeFloat, TypeAdapter, ValidationError
 
 from qa_zoo.data import files
@@ -73,7 +73,8 @@ def open_entry(name: str, write: Callable[[Path], None], read: Callable[[Path], 
             os.utime(folder)
         if not _is_intact(folder):
             _build(folder, write)
-            evict(limit)
+            with suppress(PermissionError):  # A shared cache may be another user's to look after.
+                evict(limit)
         opened = read(folder)
         weakref.finalize(opened, lease.pop_all().close)
     return opened
@@ -117,7 +118,7 @@ def evict(limit: int) -> list[Entry]:
 
 def _eviction_lock() -> FileLock:
     """Keep a lease from being taken between the check that an entry has none and its deletion."""
-    return FileLock(files.cache_folder() / ".qa_zoo.lock")
+    return FileLock(files.cache_folder() / ".qa_zoo.lock", mode=0o666)
 
 
 def _take_lease(folder: Path, stack: ExitStack) -> None:
@@ -138,7 +139,7 @@ def _is_locked(lease: Path) -> bool:
     try:
         with FileLock(lease, blocking=False):
             return False
-    except (Timeout, PermissionError):
+    except OSError:  # A `Timeout`, or a lease that is not ours to probe
         return True
 
 

@@ -14,6 +14,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.protocols import for_source
 from qa_zoo.tasks.base import Answered, Evaluation, distinct_ids
+from qa_zoo.terminal import one_cell
 
 _PRINTED = re.compile(r"([^\t]+)\t([^\t]*)\t(\d\.\d{3})")
 
@@ -54,7 +55,8 @@ def _read(member: files.Member, scorer: Scorer, examples: Sequence[Example]) -> 
     member.stream.seek(0)
     if _PRINTED.fullmatch(first):
         printed = (_PRINTED.fullmatch(line) for _, line in member.lines())  # Supporting sentences stand between them.
-        return [Prediction(line[1], line[2], float(line[3])) for line in printed if line]
+        ids = {one_cell(example.id): example.id for example in examples}
+        return [Prediction(ids.get(line[1], line[1]), line[2], float(line[3])) for line in printed if line]
     if first.lstrip().startswith("[") and member.name.endswith(".json"):
         return map(prediction_in, rows.numbered(rows.json_document(member), member.label))
     try:

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qa_zoo.data import files, tokens
+from qa_zoo.data import tokens
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.retrieval import BM25
 from qa_zoo.errors import InputError
+from qa_zoo.inference.documents import Documents
 from qa_zoo.inference.pipeline import Pipeline
+from qa_zoo.terminal import console, harmless
 
-_TEXT = r"\.(txt|md|rst)$"
 _PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
 _SHORTEST, _LONGEST = 200, 1200  # characters
-_MOST_CHARACTERS = 100_000_000  # The index is held in memory.
 
 
 class _Excerpt(NamedTuple):
@@ -54,7 +54,7 @@ class Found:
         return kept | {"source": self.source, "line": self.line, "passage": self.passage}
 
 
-def _stretches(text: str) -> Iterator[tuple[int, int]]:
+def _passage_spans(text: str) -> Iterator[tuple[int, int]]:
     """Divide a text into paragraphs. A short one, such as a heading, joins the next; a long one is cut at sentences."""
     start = end = None
     for paragraph in _PARAGRAPH.finditer(text):
@@ -75,41 +75,31 @@ def _stretches(text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _texts(documents: Path) -> list[tuple[str, str]]:
-    """Read each file's name and text, all before any is indexed, so that too much is refused at once."""
-    if not documents.exists():
-        raise InputError(f"{documents} does not exist. Give a folder of text files.")
-    texts, room = [], _MOST_CHARACTERS
-    for path in files.Listing(documents, _TEXT) if documents.is_dir() else [documents]:
-        for member in files.members(path, _TEXT):
-            with member.text() as stream:
-                texts.append((member.label, text := stream.read(room + 1)))
-            if (room := room - len(text)) < 0:
-                raise InputError(f"{documents} holds more than {_MOST_CHARACTERS:,} characters. Give a part of it.")
-    return texts
-
-
 def _excerpts(source: str, text: str) -> Iterator[_Excerpt]:
     line, counted = 1, 0
-    for start, end in _stretches(text):
+    for start, end in _passage_spans(text):
         line, counted = line + text.count("\n", counted, start), start
-        if stretch := text[start:end].rstrip():
-            yield _Excerpt(source, line, stretch)
+        if passage := text[start:end].rstrip():
+            yield _Excerpt(source, line, passage)
 
 
 class Library:
     """Some documents, indexed once, and the pipeline that reads them.
 
-    Args:
+    Attributes:
         pipeline: Ranks and reads.
-        documents: A folder of `.txt`, `.md` or `.rst` files, an archive of them, or one file.
+        unread: The files that were not read, such as PDFs, each with the reason. They are named on standard error too.
     """
 
     def __init__(self, pipeline: Pipeline, documents: Path) -> None:
-        self.pipeline = pipeline
-        self._excerpts = [excerpt for source, text in _texts(documents) for excerpt in _excerpts(source, text)]
+        """Index the text files in a folder or an archive, whatever their suffixes and encodings, or one file."""
+        read = Documents(documents)
+        self.pipeline, self.unread = pipeline, read.unread
+        for reason in self.unread.values():
+            console.print(harmless(f"Not read: {reason}"))
+        self._excerpts = [excerpt for source, text in read.texts for excerpt in _excerpts(source, text)]
         if not self._excerpts:
-            raise InputError(f"{documents} holds no text in .txt, .md or .rst files.")
+            raise InputError(f"{documents} holds no text that can be read. Give a folder of text files.")
         self._index = BM25(
             [f"{Path(excerpt.source).stem.replace('_', ' ')} {excerpt.text}" for excerpt in self._excerpts]
         )

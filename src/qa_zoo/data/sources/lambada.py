@@ -124,7 +124,7 @@ class Lambada(PublishedSource):
             own: Counter[str] = Counter()
             drawn = list(draw_sample(self._from_novels(lambda: texts, own), size, own))
             if len(texts) == count and own[SAMPLED_FROM] > size:
-                tally.update(own)
+                tally.update(own | Counter({"novels were drawn at random to cut the sample from": count}))
                 return iter(drawn)
         return super().sample(split, tally, size)
 
