@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -41,6 +42,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _run(command: Callable[[argparse.Namespace], None], arguments: argparse.Namespace) -> None:
+    for module in arguments.modules:
+        options.import_user_module(module)
+    command(arguments)
+
+
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         "python -m qa_zoo", description=_TRAINING, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -51,7 +58,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     def add(name: str, command: Callable[[argparse.Namespace], None], *, json: bool = True) -> argparse.ArgumentParser:
         summary = (command.__doc__ or "").rstrip(".")
         sub = group.add_parser(name, help=summary[:1].lower() + summary[1:], description=command.__doc__)
-        sub.set_defaults(command=command, modules=[], config_dir=None)
+        sub.set_defaults(command=partial(_run, command), modules=[], config_dir=None)
         if json:
             sub.add_argument("--json", action="store_true", help="print JSON alone")
         return sub
@@ -157,11 +164,8 @@ def is_command(word: str) -> bool:
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    """Read a command's arguments and import the modules that they name, or else show the general help."""
+    """Read a command's arguments, or else show the general help."""
     parser, subparsers = _parsers()
-    if arguments[0] not in subparsers:
-        return parser.parse_args(arguments if is_command(arguments[0]) else ["--help"])
-    parsed = subparsers[arguments[0]].parse_intermixed_args(arguments[1:])
-    for module in parsed.modules:
-        options.import_user_module(module)
-    return parsed
+    if arguments[0] in subparsers:
+        return subparsers[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments if is_command(arguments[0]) else ["--help"])
