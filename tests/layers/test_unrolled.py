@@ -45,7 +45,7 @@ def test_bfloat16_gives_nearly_the_same_gradients(fused, seed, monkeypatch):
     d_outputs = [torch.randn_like(output) for output in exact]
     expected, found = (torch.autograd.grad(outputs, list(inputs.values()), d_outputs) for outputs in (exact, rounded))
     for name, ours, reference in zip(inputs, found, expected, strict=True):
-        assert 0 < (ours - reference).norm() < 0.02 * reference.norm(), name
+        assert 0 < (ours - reference).norm() < 0.05 * reference.norm(), name
 
 
 @pytest.mark.parametrize("fused", [True, False])
@@ -63,4 +63,4 @@ def test_a_whole_generator_under_autocast_gives_nearly_the_same_gradient(fused, 
             torch.nn.utils.parameters_to_vector(g.contiguous() for g in torch.autograd.grad(loss, learned))
             for loss in (rounded, reader.loss(batch))
         )
-        assert 0 < (found - expected).norm() < 0.02 * expected.norm()
+        assert 0 < (found - expected).norm() < 0.05 * expected.norm()

@@ -9,9 +9,9 @@ import qa_zoo
 from experiments import convergence
 from qa_zoo.runs.folder import Run
 from tests.helpers import assert_identical
-from tests.memory.test_commands import SMALL
 from tests.processes.helpers import run_command
 
+SMALL = ["trainer=cpu", "model.hidden=32", "model.slots=16", "model.slot_width=8", "data.evaluation_size=50"]
 COPY = [*SMALL, "data=copy", "data.max_length=1", "data.bits=3", "data.train_size=320", "optimizer.lr=0.02"]
 
 
@@ -35,10 +35,18 @@ def test_a_resumed_run_on_recall_equals_an_unbroken_one():
 
 @pytest.mark.slow
 def test_a_sweep_s_convergence(cli, capsys):
-    sweep = ["-m", "model=ntm_hidden", *COPY, "seed=0,1,2", "trainer.max_steps=8", "hydra.sweep.dir=sweep"]
-    assert cli(*sweep).status == 0
-    convergence.main(["sweep", "--threshold", "6", "--lengths", "3"])
-    assert capsys.readouterr().out.splitlines()[1].split()[:5] == ["ntm_hidden", "3", "of", "3", "8"]
+    """Chance is 1.5 wrong bits of 3, and converged is 0.1. Sixty steps get there; two cannot."""
+    sweep = ["-m", "model=ntm_hidden", *COPY, "seed=0,1,2", "trainer.val_check_interval=10"]
+    rows = {}
+    for steps in (2, 60):
+        assert cli(*sweep, f"trainer.max_steps={steps}", f"hydra.sweep.dir=sweep-{steps}").status == 0
+        convergence.main([f"sweep-{steps}", "--lengths", "1"])
+        rows[steps] = capsys.readouterr().out.splitlines()[1].split()
+    assert rows[2][:5] == ["ntm_hidden", "0", "of", "3", "-"]
+    assert rows[60][:4] == ["ntm_hidden", "3", "of", "3"]
+    median_steps, bit_errors = map(float, rows[60][4:])
+    assert 10 <= median_steps < 60
+    assert bit_errors < 0.1
 
 
 @pytest.mark.slow

@@ -209,11 +209,11 @@ def test_contextual_vectors_are_aligned_to_our_tokens_across_windows(tiny_transf
     model, tokenizer = part.pretrained.model, part.pretrained.tokenizer
     split = [tokenizer(f" {word}", add_special_tokens=False)["input_ids"] for word in words]
     windows = batch_of(reader, [short, long]).inputs.passage.views["contextual"]
-    assert len(windows.pieces) > 3
+    assert len(windows.subwords) > 3
 
     states = model(torch.tensor([[0, *split[0], *split[1], *split[2], 1]])).last_hidden_state[0, 1:-1]
     expected = [chunk.mean(0) for chunk in states.split([len(ids) for ids in split[:3]])]
     torch.testing.assert_close(part(windows)[0, :3], torch.stack(expected))
     for place, ids in enumerate(split):  # Each piece is taken from exactly one window.
-        assert windows.pieces[windows.tokens == windows.counts.shape[1] + place].tolist() == ids
+        assert windows.subwords[windows.tokens == windows.counts.shape[1] + place].tolist() == ids
     assert not any("contextual" in name for name in reader.state_dict())

@@ -6,14 +6,14 @@ from torch import Tensor
 
 
 def masked(scores: Float[Tensor, "*shape"], mask: Bool[Tensor, "*#shape"]) -> Float[Tensor, "*shape"]:
-    """Rule out positions before a softmax. The fill is finite, so a row with nothing left gives no NaN."""
+    """Mask out logits before a softmax. The fill is finite, so a row with nothing left gives no NaN."""
     return torch.where(mask, scores, torch.finfo(scores.dtype).min / 2)
 
 
 def attention(
     queries: Float[Tensor, "B T H"], keys: Float[Tensor, "B Q H"], mask: Bool[Tensor, "B Q"]
 ) -> Float[Tensor, "B T Q"]:
-    """Take the softmax of each query's dot products with the keys."""
+    """Give dot-product attention weights: the softmax of each query's dot products with the keys."""
     return masked(queries @ keys.mT, mask[:, None]).softmax(2)
 
 

@@ -1,4 +1,4 @@
-"""Attention by the trilinear similarity of Seo et al. 2017, which never keeps a matrix of two long sequences."""
+"""BiDAF's trilinear attention (Seo et al. 2017). For two long sequences, the matrix of scores is never stored."""
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -9,8 +9,8 @@ from qa_zoo.layers.attention import attend, masked
 from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.segments import pick
 
-_SHORT = 128  # Against no more tokens than this, the scores are smaller than the states and are simply kept.
-_SCORES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 27}
+_MAX_STORED_KEYS = 128  # Up to this many keys, the scores take less memory than the states and are simply stored.
+_BLOCK_SIZE = {"cpu": 1 << 19, "cuda": 1 << 27}
 
 
 class Similarity(Tunable):
@@ -26,15 +26,15 @@ class Similarity(Tunable):
         bound = width**-0.5
         self.w1 = nn.Parameter(torch.empty(width).uniform_(-bound, bound)) if rows else None
         self.w2 = nn.Parameter(torch.empty(width).uniform_(-bound, bound))
-        self.w3 = nn.Parameter(torch.empty(width).uniform_(bound, 1))  # As Yang et al. start it: like attracts like.
+        self.w3 = nn.Parameter(torch.empty(width).uniform_(bound, 1))  # Positive, as in Yang et al. 2018.
 
     def queries(self, x: Float[Tensor, "B T H"]) -> Float[Tensor, "B T H"]:
-        """Give the vectors whose dot products with y are the scores, but for each row's constant."""
+        """Give the vectors whose dot products with y are the scores, up to a constant in each row."""
         return torch.addcmul(self.w2.to(x.dtype), self.w3.to(x.dtype), x)
 
     def fused(self, y: Tensor) -> bool:
         """Tell whether attention over `y` is worth computing in blocks."""
-        return self.tuned and y.shape[1] > _SHORT
+        return self.tuned and y.shape[1] > _MAX_STORED_KEYS
 
 
 def attend_by(
@@ -59,22 +59,22 @@ def bi_attend(
     queries = similarity.queries(x)
     if similarity.fused(y):
         attended = attend_by(similarity, x, y, y_mask)
-        nearest = pick(y, _nearest(queries, y, y_mask))
-        peaks = (queries * nearest).sum(2, dtype=torch.float32)
+        best_keys = pick(y, _best_keys(queries, y, y_mask))
+        row_maxima = (queries * best_keys).sum(2, dtype=torch.float32)
     else:
         scores = masked(queries @ y.mT, y_mask[:, None])
-        attended, peaks = scores.softmax(2) @ y, scores.max(2).values.float()
-    peaks = peaks if similarity.w1 is None else peaks + x @ similarity.w1
-    return attended, masked(peaks, x_mask).softmax(1)[:, None].to(x.dtype) @ x
+        attended, row_maxima = scores.softmax(2) @ y, scores.max(2).values.float()
+    row_maxima = row_maxima if similarity.w1 is None else row_maxima + x @ similarity.w1
+    return attended, masked(row_maxima, x_mask).softmax(1)[:, None].to(x.dtype) @ x
 
 
 @torch.no_grad()
-def _nearest(
+def _best_keys(
     queries: Float[Tensor, "B T H"], y: Float[Tensor, "B Q H"], y_mask: Bool[Tensor, "B Q"]
 ) -> Int[Tensor, "B T"]:
-    """Find each row's best column, a block at a time. Padding stands in for the first token, and so never wins."""
+    """Find each query's highest-scoring key, in blocks. Padding copies the first key, so it never wins."""
     y = torch.where(y_mask[..., None], y, y[:, :1])
-    rows = max(1, _SCORES_AT_ONCE.get(y.device.type, 1 << 24) // y.shape[1])
+    rows = max(1, _BLOCK_SIZE.get(y.device.type, 1 << 24) // y.shape[1])
     examples = max(1, rows // queries.shape[1])
     groups = zip(queries.split(examples), y.split(examples), strict=True)
     best = torch.cat([torch.cat([_argmax(part @ keys.mT) for part in own.split(rows, 1)], 1) for own, keys in groups])

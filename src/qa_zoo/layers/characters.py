@@ -1,4 +1,4 @@
-"""Word vectors from spelling."""
+"""Character-level word embeddings."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -28,20 +28,22 @@ class Spellings(NamedTuple):
 
 
 def spellings(lexicon: Sequence[str], length: int) -> Callable[[Ids], Spellings]:
-    """See words as their first characters. Code points are folded into a small alphabet, so any script will do."""
+    """Map word ids to their first characters. Code points are hashed into a small alphabet, so any script works."""
     points = np.array(["", *lexicon[1:]], f"<U{length}").view(np.uint32).reshape(-1, length)
     table = np.where(points > 0, 1 + points % (_ALPHABET - 1), 0).astype(np.int16)
 
     def spell(ids: Ids) -> Spellings:
         distinct, words = np.unique(ids, return_inverse=True)
-        distinct = np.pad(distinct, (0, (1 << (len(distinct) - 1).bit_length()) - len(distinct)))  # Keep shapes few.
+        distinct = np.pad(
+            distinct, (0, (1 << (len(distinct) - 1).bit_length()) - len(distinct))
+        )  # Limits the number of shapes.
         return Spellings(torch.from_numpy(table[distinct]).long(), torch.from_numpy(words))
 
     return spell
 
 
 class CharacterGRU(nn.Module):
-    """A vector for each word from its spelling (Dhingra et al. 2017), computed once per distinct word."""
+    """A vector for each word from a BiGRU over its characters (Dhingra et al. 2017), computed once per distinct word."""
 
     view = staticmethod(partial(spellings, length=10))
 
@@ -52,13 +54,13 @@ class CharacterGRU(nn.Module):
         self.encoder = BiGRU(hidden, hidden)
         self.output = Linear(self.encoder.width, width)
 
-    def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
-        encoded = self.encoder(self.characters(spelt.characters), (spelt.characters > 0).sum(1))
-        return embedding(spelt.words, self.output(encoded.final_states()))
+    def forward(self, spelling: Spellings) -> Float[Tensor, "B T D"]:
+        encoded = self.encoder(self.characters(spelling.characters), (spelling.characters > 0).sum(1))
+        return embedding(spelling.words, self.output(encoded.final_states()))
 
 
 class CharacterCNN(nn.Module):
-    """A vector for each word from filters over its spelling (Yang et al. 2018), computed once per distinct word."""
+    """A vector for each word from a CNN over its characters (Yang et al. 2018), computed once per distinct word."""
 
     view = staticmethod(partial(spellings, length=16))
     width = 100
@@ -69,10 +71,10 @@ class CharacterCNN(nn.Module):
         nn.init.normal_(self.characters.weight, std=0.01)
         self.convolution = Convolution(8, self.width, 5)
 
-    def forward(self, spelt: Spellings) -> Float[Tensor, "B T D"]:
-        real = spelt.characters > 0
-        filtered = masked(self.convolution(self.characters(spelt.characters), real), real[..., None])
-        return embedding(spelt.words, filtered.amax(1) * real[:, :1])
+    def forward(self, spelling: Spellings) -> Float[Tensor, "B T D"]:
+        mask = spelling.characters > 0
+        filtered = masked(self.convolution(self.characters(spelling.characters), mask), mask[..., None])
+        return embedding(spelling.words, filtered.amax(1) * mask[:, :1])
 
 
 class Suffixes(nn.Embedding):
@@ -86,6 +88,6 @@ class Suffixes(nn.Embedding):
 
     @staticmethod
     def view(lexicon: Sequence[str]) -> Callable[[Ids], Int[Tensor, "B T"]]:
-        """Hash the suffixes, so that any script will do."""
+        """Hash the suffixes, so that any script works."""
         hashes = [xxhash.xxh32_intdigest(word[-2:].encode(errors="replace")) % _SUFFIXES for word in lexicon]
         return partial(looked_up, np.array(hashes))

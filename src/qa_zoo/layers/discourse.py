@@ -1,4 +1,4 @@
-"""Where a token stands in its story: how far back, in whose turn of a dialogue, and how its word recurs.
+"""Discourse features of a token in a story: how far back, in whose turn of a dialogue, and how its word recurs.
 
 The features are our own, in the spirit of Hoang et al. 2018, but need no tagger.
 """
@@ -12,15 +12,15 @@ from qa_zoo.data.batches import Text
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.features import in_question
 
-_OPENS, _CLOSES, _STOPS, _SAYS = range(1, 5)
+_OPENING_QUOTE, _CLOSING_QUOTE, _SENTENCE_END, _SPEECH_VERB = range(1, 5)
 _KINDS = {
-    _OPENS: "``",
-    _CLOSES: "''",
-    _STOPS: ". ? !",
-    _SAYS: "said says asked asks replied replies whispered whispers answered muttered murmured shouted called told "
+    _OPENING_QUOTE: "``",
+    _CLOSING_QUOTE: "''",
+    _SENTENCE_END: ". ? !",
+    _SPEECH_VERB: "said says asked asks replied replies whispered whispers answered muttered murmured shouted called told "
     "added snapped yelled cried continued exclaimed demanded explained",
 }
-_LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)
+_LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)  # The size of each feature's one-hot vector; larger values are clamped.
 
 
 class DiscourseFeatures(nn.Module):
@@ -36,44 +36,46 @@ class DiscourseFeatures(nn.Module):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        kinds = torch.zeros(len(vocabulary) + 1, dtype=torch.long)  # The last is for the words that it lacks.
+        kinds = torch.zeros(len(vocabulary) + 1, dtype=torch.long)  # The last is for OOV words.
         for kind, words in _KINDS.items():
             kinds[vocabulary.ids(words.split())] = kind
         self.register_buffer("kinds", kinds, persistent=False)
         self.register_buffer("levels", torch.tensor(_LEVELS), persistent=False)
 
     def forward(self, passage: Text, question: Text) -> Float[Tensor, "B T F"]:
-        kinds, words, real = self.kinds[passage.words], passage.identities, passage.mask
+        kinds, words, mask = self.kinds[passage.words], passage.identities, passage.mask
         positions = torch.arange(words.shape[1], device=words.device).expand_as(words)
 
-        def following(flags: Bool[Tensor, "B T"]) -> Int[Tensor, "B T"]:
+        def count_after(flags: Bool[Tensor, "B T"]) -> Int[Tensor, "B T"]:
             return flags.sum(1, keepdim=True) - flags.cumsum(1)
 
         def by_word(values: Tensor, reduce: str = "amax") -> Int[Tensor, "B T"]:
             return pad(torch.zeros_like(words), (0, 1)).scatter_reduce(1, words, values.long(), reduce).gather(1, words)
 
-        is_mark, says = (kinds == _OPENS) | (kinds == _CLOSES), kinds == _SAYS
-        latest = torch.where(is_mark, positions, -1).cummax(1).values
-        begins_quoted = kinds.gather(1, is_mark.long().argmax(1, keepdim=True)) == _CLOSES
-        quoted = torch.where(latest < 0, begins_quoted, kinds.gather(1, latest.clamp(min=0)) == _OPENS)
+        is_quote_mark, is_speech_verb = (kinds == _OPENING_QUOTE) | (kinds == _CLOSING_QUOTE), kinds == _SPEECH_VERB
+        last_quote_mark = torch.where(is_quote_mark, positions, -1).cummax(1).values
+        begins_quoted = kinds.gather(1, is_quote_mark.long().argmax(1, keepdim=True)) == _CLOSING_QUOTE
+        quoted = torch.where(
+            last_quote_mark < 0, begins_quoted, kinds.gather(1, last_quote_mark.clamp(min=0)) == _OPENING_QUOTE
+        )
         features = [
             quoted,
-            following(kinds == _OPENS),
-            following(kinds == _STOPS),
-            (following(real) + 1).log2(),
-            by_word(real, "sum") - 1,
-            by_word(positions) == positions,
+            count_after(kinds == _OPENING_QUOTE),  # quotations that follow
+            count_after(kinds == _SENTENCE_END),  # sentences that follow
+            (count_after(mask) + 1).log2(),  # distance from the end
+            by_word(mask, "sum") - 1,  # the word's other mentions
+            by_word(positions) == positions,  # whether this is its last
             in_question(passage, question),
-            by_word(pad(says, (1, 0))[:, :-1] | pad(says, (0, 1))[:, 1:]),
-            by_word(quoted) + 2 * by_word(~quoted),
+            by_word(pad(is_speech_verb, (1, 0))[:, :-1] | pad(is_speech_verb, (0, 1))[:, 1:]),
+            by_word(quoted) + 2 * by_word(~quoted),  # mentioned inside quotes, outside, or both
         ]
-        chosen = torch.stack([feature.long() for feature in features], 2).clamp(min=0).minimum(self.levels - 1)
-        hot = torch.zeros(*words.shape, self.width, device=words.device)
-        return hot.scatter_(2, chosen + self.levels.cumsum(0) - self.levels, 0.5)
+        values = torch.stack([feature.long() for feature in features], 2).clamp(min=0).minimum(self.levels - 1)
+        one_hot = torch.zeros(*words.shape, self.width, device=words.device)
+        return one_hot.scatter_(2, values + self.levels.cumsum(0) - self.levels, 0.5)
 
 
-class Mentions(nn.Module):
-    """Moves each unit of a token's state part of the way to its mean over the mentions of the same word.
+class MentionAveraging(nn.Module):
+    """Interpolates a token's state with the mean state of its word's mentions, by a learned weight for each unit.
 
     It is a light form of the coreference links of Dhingra et al. 2018.
     """

@@ -1,4 +1,4 @@
-"""Dropout that is not the slowest part of a CPU step."""
+"""Dropout with cheaper random numbers on the CPU, and its variational form."""
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,7 @@ class Dropout(nn.Dropout):
 
 
 class SequenceDropout(Dropout):
-    """Drops the same units at every token of a `[B, T, D]` sequence (Gal and Ghahramani 2016)."""
+    """Variational dropout: one mask for all the tokens of a `[B, T, D]` sequence (Gal and Ghahramani 2016)."""
 
     def forward(self, input: Tensor) -> Tensor:
         return input * super().forward(torch.ones_like(input[:, :1])) if self.training and self.p else input

@@ -1,4 +1,4 @@
-"""What a passage token has in common with the question and the rest of the passage."""
+"""Exact-match and frequency features of passage tokens."""
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -14,16 +14,16 @@ _NEIGHBOURS = 3
 def in_question(passage: Text, question: Text) -> Bool[Tensor, "B T"]:
     """Mark the passage tokens whose word the question holds."""
     size, steps = passage.identities.shape
-    asked = torch.zeros(size, steps + 2, dtype=torch.bool, device=passage.identities.device)
-    asked.scatter_(1, question.identities.clamp(max=steps + 1), True)
-    return asked.gather(1, passage.identities) & passage.mask
+    is_question_word = torch.zeros(size, steps + 2, dtype=torch.bool, device=passage.identities.device)
+    is_question_word.scatter_(1, question.identities.clamp(max=steps + 1), True)
+    return is_question_word.gather(1, passage.identities) & passage.mask
 
 
 def word_features(passage: Text, question: Text, blank: Int[Tensor, " B"]) -> Float[Tensor, "B T 4"]:
     """Describe each passage token after Chu et al. 2017.
 
     The features are: whether it is in the question; its word's count and first position, both divided by the
-    passage's length; and 0.5 for each of up to three words running that precede both it and the blank.
+    passage's length; and 0.5 for each of up to three consecutive words that precede both it and the blank.
     """
     identities, lengths = passage.identities, passage.lengths.clamp(min=1)[:, None]
     size, steps = identities.shape

@@ -1,4 +1,4 @@
-"""A token's mark, as numbers for a network to read."""
+"""Hand-made token features, unpacked from the bit fields in which they are cached."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -27,7 +27,7 @@ class TokenFeatures(nn.Module):
     """Appends features to word vectors.
 
     Args:
-        names: Which. `word` and `lemma`: it is in the question. `capital`: it starts with one. `shape`: it is all
+        names: The features. `word` and `lemma`: it is in the question. `capital`: it starts with one. `shape`: it is all
             capitals, has a digit, is a stop word, opens a sentence. `sentence`: how much of the question its sentence
             holds, and whether none holds more. `pos` and `entity`: one-hot tags, which need the task's tagger.
 
@@ -45,7 +45,7 @@ class TokenFeatures(nn.Module):
         scalars = [field for name, fields in _SCALARS.items() if name in names for field in fields]
         self.register_buffer("shifts", torch.tensor([field.shift for field in scalars]).long(), persistent=False)
         self.register_buffer("sizes", torch.tensor([field.size for field in scalars]).long(), persistent=False)
-        self.width = self.word + len(scalars) + sum(field.size for field in self.tags)
+        self.width = int(self.word) + len(scalars) + sum(field.size for field in self.tags)
 
     def forward(
         self, vectors: Float[Tensor, "B T D"], marks: Int[Tensor, "B T"], text: Text, question: Text

@@ -1,7 +1,11 @@
 """Attention Sum Reader (Kadlec et al. 2016): the answer is the word that draws the most attention.
 
-Departures: dropout on the embeddings, PyTorch's initialisation, and optionally the word features that
-Chu et al. 2017 added for LAMBADA.
+https://arxiv.org/abs/1603.01547
+
+    d_i = BiGRU(passage)_i    q = BiGRU(question)'s final states    α = softmax_i(d_i · q)    P(w) = Σ_(i: w) α_i
+
+Departures: dropout on the embeddings, and PyTorch's initialisation. `features` adds the word features of
+Chu et al. 2017, https://arxiv.org/abs/1610.08431.
 """
 
 import torch
@@ -33,7 +37,7 @@ class AttentionSumReader(ClozeReader):
         super().__init__(embedder)
         self.features = features
         self.dropout = Dropout(dropout)
-        self.passage_encoder = BiGRU(embedder.width + WORD_FEATURES * features, hidden)
+        self.passage_encoder = BiGRU(embedder.width + (WORD_FEATURES if features else 0), hidden)
         self.question_encoder = BiGRU(embedder.width, hidden)
 
     def forward(self, batch: ClozeBatch) -> Float[Tensor, "B T"]:

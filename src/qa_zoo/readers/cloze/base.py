@@ -1,4 +1,4 @@
-"""The attention-sum loss, which pointing readers share."""
+"""The attention-sum loss, which pointer readers share."""
 
 from abc import abstractmethod
 
@@ -11,13 +11,13 @@ from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
 
 
 class ClozeReader(TrainableReader[ClozeBatch]):
-    """A candidate's probability is the attention on all of its mentions together."""
+    """A candidate's probability is the sum of the attention on its mentions."""
 
     task_type = ClozeTask
 
     @abstractmethod
     def forward(self, batch: ClozeBatch) -> Float[Tensor, "B T"]:
-        """Score each passage position, with those that may not be attended to `masked`."""
+        """Give each passage position's logit, `masked` where it may not be attended to."""
 
     def loss(self, batch: ClozeBatch) -> Float[Tensor, ""]:
         log_attention = self(batch).log_softmax(1)

@@ -1,4 +1,7 @@
-"""The baselines of Chu et al. 2017, which pick a word of the passage without reading the question."""
+"""The baselines of Chu et al. 2017, which pick a word of the passage without reading the question.
+
+https://arxiv.org/abs/1610.08431
+"""
 
 from typing import Literal
 
