@@ -43,7 +43,7 @@ def spellings(lexicon: Sequence[str], length: int) -> Callable[[Ids], Spellings]
 
 
 class CharacterGRU(nn.Module):
-    """A vector for each word from a BiGRU over its characters (Dhingra et al. 2017), computed once per distinct word."""
+    """A word vector from a BiGRU over its characters (Dhingra et al. 2017), computed once per distinct word."""
 
     view = staticmethod(partial(spellings, length=10))
 
@@ -60,7 +60,7 @@ class CharacterGRU(nn.Module):
 
 
 class CharacterCNN(nn.Module):
-    """A vector for each word from a CNN over its characters (Yang et al. 2018), computed once per distinct word."""
+    """A word vector from a CNN over its characters (Yang et al. 2018), computed once per distinct word."""
 
     view = staticmethod(partial(spellings, length=16))
     width = 100

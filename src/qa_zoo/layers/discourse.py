@@ -20,7 +20,7 @@ _KINDS = {
     _SPEECH_VERB: "said says asked asks replied replies whispered whispers answered muttered murmured shouted called told "
     "added snapped yelled cried continued exclaimed demanded explained",
 }
-_LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)  # The size of each feature's one-hot vector; larger values are clamped.
+_LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)  # Each feature's one-hot size; larger values are clamped.
 
 
 class DiscourseFeatures(nn.Module):

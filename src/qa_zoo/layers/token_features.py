@@ -27,7 +27,7 @@ class TokenFeatures(nn.Module):
     """Appends features to word vectors.
 
     Args:
-        names: The features. `word` and `lemma`: it is in the question. `capital`: it starts with one. `shape`: it is all
+        names: `word` and `lemma`: it is in the question. `capital`: it starts with one. `shape`: it is all
             capitals, has a digit, is a stop word, opens a sentence. `sentence`: how much of the question its sentence
             holds, and whether none holds more. `pos` and `entity`: one-hot tags, which need the task's tagger.
 
