@@ -12,7 +12,7 @@ from qa_zoo.data.overlap import passage_hashes
 from qa_zoo.data.table import WORDS, Table
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import MissingSplitError
-from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.base import Task, reachable_rows
 
 _SAMPLES = 3
 
@@ -39,7 +39,7 @@ def inspect(
     found = {}
     for split, table in tables.items():
         facts: dict[str, Any] = {"examples": len(table), **table.tally}
-        facts["reachable_percent"] = round(100 * len(table.trainable) / len(table), 2)
+        facts["reachable_percent"] = round(100 * len(reachable_rows(table)) / len(table), 2)
         for name in table.texts:
             sizes = table.columns[name].sizes
             facts[f"{name}_tokens"] = {

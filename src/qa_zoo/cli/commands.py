@@ -44,7 +44,8 @@ def inspect(arguments: Namespace) -> None:
     corpus = Corpus.from_config(inputs.located(config["data"], arguments))
     splits = [arguments.split] if arguments.split else SPLITS
     task = build_task(config)
-    if config["task"].get("candidates") == "trie":  # Its recall means nothing until the trie is filled.
+    own_training_data = not corpus.source.is_benchmark and corpus.source.has(corpus.origin("train"))
+    if own_training_data or config["task"].get("candidates") == "trie":  # What is reachable depends on what is learned.
         task = build_task(config | {"task": config["task"] | task.learn(corpus.table("train", task))})
     size = {"vocabulary_size": config["embedding"]["vocabulary_size"]}
     found = options.call(inspection.inspect, "embedding", size, corpus, task, splits)

@@ -13,14 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qa_zoo.data import tagging, tokens
+from qa_zoo.data.affixes import find_phrases, split_affixes, substring_spans
 from qa_zoo.data.example import Example, Fact, Passage, Span, passage_starts
 from qa_zoo.data.table import check_size
+from qa_zoo.data.tokens import FullStops
 
 Numbers = NDArray[np.int64]
 
 _INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 _LONE_HYPHEN = "\u2010"  # The tokeniser keeps no word together across this one.
-_STEM, _LONGEST_QUESTION = 5, 1000
+_AFTER_SIGN = re.compile(r"(?<=(?<![\w)%-])[-\u2212])\d")
+_BEFORE_SYMBOL = re.compile(r"(?<=[^\W\d])(\+\+|#)")
+_LONGEST_QUESTION = 1000
+STEM_LETTERS = 5  # Without a tagger, this many of a word's first letters stand for its lemma.
 _RECORD = struct.Struct("3I")  # A token's length, its shape and the hash of its lemma.
 
 
@@ -71,18 +76,15 @@ def _chunk(chunk: str) -> tuple[tuple[str, ...], bytes]:
     for piece, word in zip(pieces, words, strict=True):
         shape = piece[0].isupper() << CAPITAL.shift | (len(piece) > 1 and piece.isupper()) << UPPER.shift
         shape |= (not piece.isalpha() and any(map(str.isdigit, piece))) << DIGIT.shift
-        records.append(_RECORD.pack(len(piece), shape | tokens.is_stop_word(word) << STOP.shift, _hashed(word[:_STEM])))
+        records.append(
+            _RECORD.pack(len(piece), shape | tokens.is_stop_word(word) << STOP.shift, _hashed(word[:STEM_LETTERS]))
+        )
     return words, b"".join(records)
 
 
 def split_words(text: str) -> list[str]:
     """Give the usual words, but with compounds split at their hyphens."""
     return [word for chunk in text.split() for word in _chunk(chunk)[0]]
-
-
-def stems(text: str) -> list[str]:
-    """Give the first letters of each word that is no stop word."""
-    return [word[:_STEM] for word in split_words(text) if not tokens.is_stop_word(word)]
 
 
 @lru_cache(maxsize=1 << 17)  # The trie has a split prepared twice, and tagging is by far its slowest part.
@@ -109,27 +111,24 @@ def _tokens(texts: Sequence[str], tagger: str | None) -> tuple[_Tokens, list[int
 
 
 @lru_cache(maxsize=16)  # Questions on one passage come together.
-def _layout(passages: tuple[Passage, ...], tagger: str | None) -> _Layout:
+def _layout(
+    passages: tuple[Passage, ...], tagger: str | None, affixes: tuple[str, ...], full_stops: FullStops
+) -> _Layout:
     texts = [passage.text for passage in passages]
-    found, sizes = _tokens(texts, tagger)
+    found, sizes = _tokens([split_affixes(text, affixes) for text in texts], tagger)
     offsets, ends = tokens.spans("\n".join(texts), found.lengths), list(accumulate(sizes, initial=0))
     facts: dict[int, Fact] = {}  # By first token, so that a sentence without any gives way to the next.
     for passage, (first, end), start in zip(passages, pairwise(ends), passage_starts(passages), strict=False):
         if passage.sentences:
             openings = offsets[:, 0].searchsorted([start + at for at in passage.sentences]).tolist()
         else:
-            openings = [first + at for at in tokens.sentence_starts(found.words[first:end])]
+            openings = [first + at for at in tokens.sentence_starts(found.words[first:end], full_stops)]
         facts |= {opening: Fact(passage.title, number) for number, opening in enumerate(openings)}
         if first < end:
             found.marks[first] |= 1 << OPENS_PASSAGE.shift
     facts.pop(len(found.words), None)
     found.marks[openings := np.array(list(facts), np.int64)] |= 1 << OPENS_SENTENCE.shift
     return _Layout(found, sizes, offsets, openings, list(facts.values()))
-
-
-def content_lemmas(text: str) -> list[int]:
-    """Give the hashes of a text's distinct lemmas, but for stop words."""
-    return _content(_tokens([text], None)[0])
 
 
 def _content(found: _Tokens) -> list[int]:
@@ -142,6 +141,8 @@ class Marked:
     Args:
         example: What to read.
         tagger: A spaCy pipeline, for parts of speech, entities and true lemmas.
+        affixes: What to split off words, as `data.affixes` writes it.
+        full_stops: Which marks end a sentence, where the source does not say.
 
     Attributes:
         words: The passages' words.
@@ -151,10 +152,13 @@ class Marked:
         facts: Each sentence as supporting facts name it.
     """
 
-    def __init__(self, example: Example, tagger: str | None = None) -> None:
+    def __init__(
+        self, example: Example, tagger: str | None = None, affixes: tuple[str, ...] = (), full_stops: FullStops = "all"
+    ) -> None:
         check_size(example, len(split_words(example.question)), "tokens in its question", _LONGEST_QUESTION)
-        self.example, self._tagger = example, tagger
-        self._tokens, self.sizes, self.offsets, self.openings, self.facts = _layout(example.passages, tagger)
+        self.example, self._affixes = example, affixes
+        self._options = tagger, affixes, full_stops
+        self._tokens, self.sizes, self.offsets, self.openings, self.facts = _layout(example.passages, *self._options)
         self.words = self._tokens.words
 
     @cached_property
@@ -172,6 +176,10 @@ class Marked:
         """Each sentence's start and end in `Example.context`."""
         return np.stack([self.offsets[self.openings, 0], self.offsets[self.openings + self.sentence_sizes - 1, 1]], 1)
 
+    def content_lemmas(self, text: str) -> list[int]:
+        """Give the hashes of another text's distinct lemmas, but for stop words."""
+        return _content(_tokens([split_affixes(text, self._affixes)], None)[0])
+
     def holds(self, lemmas: Sequence[int]) -> NDArray[np.bool_]:
         """Tell which sentence holds which of some lemmas, as `[sentences, lemmas]`."""
         places = np.array(lemmas, np.int64)[:, None] == self._tokens.lemmas
@@ -179,7 +187,7 @@ class Marked:
 
     @cached_property
     def _question(self) -> _Tokens:
-        return _layout((Passage(self.example.question),), self._tagger).tokens
+        return _layout((Passage(self.example.question),), *self._options).tokens
 
     @cached_property
     def question_lemmas(self) -> list[int]:
@@ -187,14 +195,14 @@ class Marked:
         return _content(self._question)
 
     @cached_property
-    def asked(self) -> NDArray[np.bool_]:
+    def question_matches(self) -> NDArray[np.bool_]:
         """Which sentence holds which of those."""
         return self.holds(self.question_lemmas)
 
     @cached_property
     def marks(self) -> Numbers:
         """Each passage token's mark."""
-        overlap = weighted_overlap(self.asked)
+        overlap = weighted_overlap(self.question_matches)
         is_best = (overlap == overlap.max(initial=0)) & (overlap > 0)
         by_sentence = np.rint(overlap * (OVERLAP.size - 1)).astype(np.int64) << OVERLAP.shift
         by_sentence |= is_best << BEST_SENTENCE.shift
@@ -212,12 +220,31 @@ class Marked:
         first = self.offsets[:, 1].searchsorted(start + span.start, "right")
         return int(first), int(self.offsets[:, 0].searchsorted(start + span.end)) - 1
 
+    @cached_property
+    def _context(self) -> str:
+        return self.example.context
+
+    def text(self, first: int, last: int) -> str:
+        """Give some tokens as they stand in the passage."""
+        return self._context[self.offsets[first, 0] : self.offsets[last, 1]]
+
     def occurrences(self, text: str) -> list[tuple[int, int]]:
-        """Find the first and the last token of each place where some words stand within a passage."""
-        sought = split_words(text)
-        starts = compress(count(), map(sought[0].__eq__, self.words)) if sought else ()
-        found = ((at, at + len(sought) - 1) for at in starts if self.words[at : at + len(sought)] == sought)
-        return [(first, last) for first, last in found if self.passages[first] == self.passages[last]]
+        """Find the first and the last token of each place where some words stand within a passage.
+
+        The 5 of -5 and the C of C++ count only if there is no other place.
+        """
+        if self._affixes:
+            (found,) = find_phrases([text], self._context, self.offsets)
+        else:
+            sought = split_words(text)
+            starts = compress(count(), map(sought[0].__eq__, self.words)) if sought else ()
+            found = [(at, at + len(sought) - 1) for at in starts if self.words[at : at + len(sought)] == sought]
+        found = [(first, last) for first, last in found if self.passages[first] == self.passages[last]]
+        return [place for place in found if self._is_whole(*place)] or found
+
+    def _is_whole(self, first: int, last: int) -> bool:
+        start, end = self.offsets[first, 0], self.offsets[last, 1]
+        return not (_AFTER_SIGN.match(self._context, start) or _BEFORE_SYMBOL.match(self._context, end))
 
 
 def weighted_overlap(holds: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -233,5 +260,6 @@ def relevant_passages(example: Example) -> set[int]:
         return placed
     if titles := {fact.title for fact in example.supporting_facts} - {""}:
         return {place for place, passage in enumerate(example.passages) if passage.title in titles}
-    marked = Marked(example)
-    return {int(marked.passages[first]) for answer in example.answers for first, _ in marked.occurrences(answer.text)}
+    marked, answers = Marked(example), [answer.text for answer in example.answers]
+    found = {int(marked.passages[first]) for answer in answers for first, _ in marked.occurrences(answer)}
+    return found or {span.passage for span in substring_spans(example, answers)}

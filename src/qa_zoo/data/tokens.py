@@ -8,20 +8,21 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain, compress, count, pairwise
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
 Result = TypeVar("Result")
+FullStops = Literal["all", "ascii"]
 
 BLANK = "___"
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Read a character at a time.
-_LETTER = rf"(?:[[\p{{L}}\p{{N}}]--{UNSPACED}]\p{{M}}*)"
-_CLITIC = rf"(?:n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll))(?!{_LETTER})"
-_RUN = rf"(?:(?!{_CLITIC}){_LETTER})+"
+LETTER = rf"(?:[[\p{{L}}\p{{N}}]--{UNSPACED}]\p{{M}}*)"
+_CLITIC = rf"(?:n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll))(?!{LETTER})"
+_RUN = rf"(?:(?!{_CLITIC}){LETTER})+"
 TOKEN = regex.compile(
     rf"""
       -[lr][rsc]b- | @entity\d+ | _{{3,}} | `` | '' | \.{{2,}} | -{{2,}} | [!?]{{2,}}
@@ -39,7 +40,10 @@ _TREEBANK = {
 _OPENING = {'"': "``", "'": "`"}
 _BRACKETS = {word for word in _TREEBANK.values() if word.endswith("b-")}
 _PLAIN = {word: mark for mark, word in _TREEBANK.items() if word in _BRACKETS} | {"``": '"', "''": '"', "`": "'"}
-_CLOSING_QUOTES = {"''", "'"}
+_CLOSING_QUOTES = {"ascii": {"''", "'"}, "all": {"''", "'", "\u300d", "\u300f"}}
+_OTHER_FULL_STOP = regex.compile(
+    r"[\p{Sentence_Terminal}\u0f0d\u17d4--\p{ASCII}]", regex.V1
+)  # with Tibetan's and Khmer's
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those some any each all both few more most other such no own same
     i me my myself we us our ours ourselves you your yours yourself yourselves he him his himself she her hers herself
@@ -169,16 +173,27 @@ def is_stop_word(word: str) -> bool:
 
 
 @memoised
-def _ends_sentence(word: str) -> bool:
+def _is_ascii_full_stop(word: str) -> bool:
     return word == "." or not word.strip("!?")
 
 
-def sentence_starts(tokens: list[str]) -> list[int]:
-    """Find each sentence's first token. A sentence ends with `.`, `!` or `?` and any closing quotes."""
+@memoised
+def _is_full_stop(word: str) -> bool:
+    return _is_ascii_full_stop(word) or bool(_OTHER_FULL_STOP.fullmatch(word))
+
+
+def sentence_starts(tokens: list[str], full_stops: FullStops = "all") -> list[int]:
+    """Find each sentence's first token. A sentence ends with a full stop and any closing quotes.
+
+    Args:
+        tokens: Words, as `words` gives them.
+        full_stops: Those of `all` scripts, such as Hindi's danda; or only the words `.`, `!` and `?`.
+    """
+    ends_sentence = _is_full_stop if full_stops == "all" else _is_ascii_full_stop
     starts = [0]
-    for stop, next_stop in pairwise([*compress(count(), map(_ends_sentence, tokens)), len(tokens)]):
+    for stop, next_stop in pairwise([*compress(count(), map(ends_sentence, tokens)), len(tokens)]):
         start = stop + 1
-        while start < next_stop and tokens[start] in _CLOSING_QUOTES:
+        while start < next_stop and tokens[start] in _CLOSING_QUOTES[full_stops]:
             start += 1
         if start < next_stop:
             starts.append(start)

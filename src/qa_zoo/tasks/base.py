@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_zoo.data.answers import normalize_answer
 from qa_zoo.data.batches import Inputs, Rows
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
@@ -15,6 +19,21 @@ from qa_zoo.data.tokens import offsets
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.protocols import for_source
+
+REACHABLE = "reachable"  # An array of one number, which a task adds if a trainable example may yet be out of its reach.
+
+
+def reachable_rows(table: Table) -> NDArray[np.int64]:
+    """Find the examples on which a perfect reader would score 100."""
+    return np.flatnonzero(table.columns[REACHABLE].values) if REACHABLE in table.columns else table.trainable
+
+
+def is_right(answer: str, example: Example) -> bool:
+    """Tell whether an answer is the same as one of an example's own."""
+    golds = [gold.text for gold in example.answers] or [""]
+    return answer in golds or any(
+        normalize_answer(answer, example.candidates) == normalize_answer(gold, example.candidates) for gold in golds
+    )
 
 
 class Answered(NamedTuple):
@@ -147,6 +166,10 @@ class Task(ABC, Generic[Inputs]):
         By default that is a dictionary from titles to `[B, T]` weights on the tokens of `Example.context`.
         """
         return [
-            [Shading.of(title, offsets(example.context), weights[row].tolist()) for title, weights in explained.items()]
+            [Shading.of(title, self.offsets(example), weights[row].tolist()) for title, weights in explained.items()]
             for row, example in enumerate(rows.examples)
         ]
+
+    def offsets(self, example: Example) -> NDArray[np.int64]:
+        """Give the start and end in `Example.context` of each passage token that the reader sees, as `[tokens, 2]`."""
+        return offsets(example.context)

@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_zoo.data.affixes import split_affixes, token_offsets
 from qa_zoo.data.batches import Inputs
 from qa_zoo.data.cutting import with_question
 from qa_zoo.data.example import Example
 from qa_zoo.data.table import Table
-from qa_zoo.data.tokens import BLANK, words
+from qa_zoo.data.tokens import BLANK, pieces, words
 from qa_zoo.data.vocabulary import BEGIN, END
 from qa_zoo.metrics.accuracy import Accuracy
+from qa_zoo.tasks.affixes import learn_affixes, with_affixes
 from qa_zoo.tasks.base import Task
 
 _MOST_ANSWERS = 500
@@ -32,25 +37,43 @@ class CandidateTask(BlankTask[Inputs]):
         answers: Answers that are not single words of their passages, such as "yes" or "New York". Training fills
             this in with those that recur.
         continued: Whether the passage runs on into the question, as a story does into its last sentence.
+        affixes: What is split off words, since answers stop short of it. Training fills this in.
     """
 
     reach = "Its answers are words of the passage, or candidates. Give the questions candidates"
 
-    def __init__(self, answers: Sequence[str] = (), continued: bool = False) -> None:
-        self.answers, self.continued = list(answers), continued
+    def __init__(self, answers: Sequence[str] = (), continued: bool = False, affixes: Sequence[str] = ()) -> None:
+        self.answers, self.continued, self.affixes = list(answers), continued, tuple(affixes)
+
+    def passage_words(self, example: Example) -> list[str]:
+        """Give the normal form of each token of the passages."""
+        return words(split_affixes(example.context, self.affixes))
+
+    def passage_pieces(self, example: Example) -> list[str]:
+        """Give each of those tokens as it is written."""
+        return pieces(split_affixes(example.context, self.affixes))
+
+    def offsets(self, example: Example) -> NDArray[np.int64]:
+        return token_offsets(example.context, self.affixes)
+
+    def question_words(self, example: Example) -> tuple[list[str], int]:
+        """Give the question's words between a begin and an end token, and the position of its blank."""
+        tokens = words(split_affixes(example.question, self.affixes))
+        if BLANK not in tokens:
+            tokens.append(BLANK)
+        return [BEGIN, *tokens, END], len(tokens) - tokens[::-1].index(BLANK)
 
     def texts(self, passage: list[str], question: list[str]) -> dict[str, list[str]]:
-        """Name a passage and a `framed` question as readers get them."""
-        return {"passage": passage + question[1:-1] * self.continued, "question": question}
+        """Name the passage's and the question's words as readers get them."""
+        return {"passage": passage + question[1:-1] if self.continued else passage, "question": question}
 
     def learn(self, train: Table) -> dict[str, Any]:
-        missed = Counter(e.answers[0].text for e in train.untrainable() if e.answers and not e.candidates)
-        recurring = [answer for answer, count in missed.most_common(_MOST_ANSWERS) if count > 1]
-        return {"answers": [*self.answers, *recurring]} if recurring else {}
-
-
-def framed(question: str) -> tuple[list[str], int]:
-    """Give a question's words between a begin and an end token, and the position of its blank."""
-    tokens = words(question)
-    tokens = [BEGIN, *tokens, *[BLANK] * (BLANK not in tokens), END]
-    return tokens, len(tokens) - 1 - tokens[::-1].index(BLANK)
+        learned = learn_affixes(self, train)
+        missed = [example for example in train.untrainable() if example.answers and not example.candidates]
+        if learned:
+            splitting = with_affixes(self, learned["affixes"])
+            missed = [example for example in missed if not splitting.featurize(example).trainable]
+        counts = Counter(example.answers[0].text for example in missed)
+        if recurring := [answer for answer, count in counts.most_common(_MOST_ANSWERS) if count > 1]:
+            learned["answers"] = [*self.answers, *recurring]
+        return learned

@@ -12,6 +12,11 @@ from qa_zoo.data.marking import Numbers
 _END = -1
 
 
+def allows(allowed: Numbers | None, first: int, last: int) -> bool:
+    """Tell whether a chunk is allowed. `None` allows all."""
+    return allowed is None or bool(allowed[first] >> last - first & 1)
+
+
 def pattern(marks: Numbers) -> str:
     """Write down some tokens' parts of speech."""
     return " ".join(map(str, marking.PART_OF_SPEECH.of(marks).tolist()))

@@ -3,14 +3,15 @@
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, places
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
-from qa_zoo.data.tokens import is_punctuation, pieces, words
-from qa_zoo.tasks.blank import CandidateTask, framed
+from qa_zoo.data.tokens import is_punctuation, words
+from qa_zoo.tasks.blank import CandidateTask
 
 
 class ChoiceBatch(NamedTuple):
@@ -35,6 +36,13 @@ class ChoiceBatch(NamedTuple):
     answer: Int[Tensor, " B"]
 
 
+class Choices(NamedTuple):
+    """Each candidate's probability, and the attention on the passage, which says how a word of it is spelt."""
+
+    probabilities: Float[Tensor, "B C"]
+    attention: Float[Tensor, "B T"]
+
+
 class ChoiceTask(CandidateTask[ChoiceBatch]):
     """Each candidate gets a score of its own."""
 
@@ -44,16 +52,16 @@ class ChoiceTask(CandidateTask[ChoiceBatch]):
         for candidate in example.candidates or self.answers:
             found.setdefault(tuple(words(candidate)), candidate)
         if not example.candidates:
-            for word, piece in zip(words(example.context), pieces(example.context), strict=True):
+            for word, piece in zip(self.passage_words(example), self.passage_pieces(example), strict=True):
                 if not is_punctuation(word):
                     found.setdefault((word,), piece)
         found.pop((), None)
         return found
 
     def featurize(self, example: Example) -> Features:
-        (question, blank), candidates = framed(example.question), list(self._candidates(example))
+        (question, blank), candidates = self.question_words(example), list(self._candidates(example))
         right = [candidates.index(key) for a in example.answers if (key := tuple(words(a.text))) in candidates]
-        texts = self.texts(words(example.context), question) | {"candidates": list(chain(*candidates))}
+        texts = self.texts(self.passage_words(example), question) | {"candidates": list(chain(*candidates))}
         arrays = {"blank": [blank], "sizes": list(map(len, candidates)), "answer": right[:1] or [0]}
         return Features(texts, arrays, trainable=bool(right))
 
@@ -63,9 +71,19 @@ class ChoiceTask(CandidateTask[ChoiceBatch]):
         where = places(sizes, 1 << (max(1, int(sizes.max())) - 1).bit_length())
         return ChoiceBatch(passage, question, rows.number("blank"), candidates, where, sizes, rows.number("answer"))
 
-    def decode(self, outputs: Float[Tensor, "B C"], rows: Rows) -> list[Prediction]:
-        named = ((example.id, list(self._candidates(example).values())) for example in rows.examples)
-        return [
-            Prediction.likeliest(id, names, row[: len(names)])
-            for (id, names), row in zip(named, outputs.numpy(), strict=True)
-        ]
+    def decode(self, outputs: Choices, rows: Rows) -> list[Prediction]:
+        predictions = []
+        for example, probabilities, attention in zip(rows.examples, *outputs, strict=True):
+            names = self._spellings(example, attention)
+            predictions.append(Prediction.likeliest(example.id, names, probabilities[: len(names)]))
+        return predictions
+
+    def _spellings(self, example: Example, attention: Float[Tensor, " T"]) -> list[str]:
+        """Spell candidates as the example lists them, or else a word of the passage as its most attended mention."""
+        candidates = self._candidates(example)
+        if not example.candidates:
+            passage, written = self.passage_words(example), self.passage_pieces(example)
+            for token in np.argsort(-attention[: len(passage)].float().numpy(), kind="stable")[::-1].tolist():
+                if (passage[token],) in candidates:
+                    candidates[passage[token],] = written[token]
+        return list(candidates.values())

@@ -1,6 +1,6 @@
 """Fill a blank by pointing at something that the passage mentions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import compress, count, filterfalse, repeat
 from typing import NamedTuple
@@ -9,11 +9,12 @@ import numpy as np
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from qa_zoo.data.affixes import find_phrases
 from qa_zoo.data.batches import Rows, Text
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
-from qa_zoo.data.tokens import is_punctuation, is_stop_word, pieces, words
-from qa_zoo.tasks.blank import CandidateTask, framed
+from qa_zoo.data.tokens import is_punctuation, is_stop_word, words
+from qa_zoo.tasks.blank import CandidateTask
 
 
 class ClozeBatch(NamedTuple):
@@ -34,6 +35,28 @@ class ClozeBatch(NamedTuple):
     answer: Int[Tensor, " B"]
 
 
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    number: int
+
+
+class _PhraseIndex(NamedTuple):
+    """Each distinct phrase's number from 1, under its joined words; and its words and number, under the first."""
+
+    numbers: dict[str, int]
+    by_first_word: dict[str, list[tuple[list[str], int]]]
+
+
+@lru_cache(maxsize=1)
+def _index(phrases: tuple[str, ...]) -> _PhraseIndex:
+    index = _PhraseIndex({}, {})
+    for number, phrase in enumerate(map(words, phrases), 1):
+        if phrase and index.numbers.setdefault(" ".join(phrase), number) == number:
+            index.by_first_word.setdefault(phrase[0], []).append((phrase, number))
+    return index
+
+
 class ClozeTask(CandidateTask[ClozeBatch]):
     """A candidate's probability is the attention on its mentions. Punctuation is never a candidate by default.
 
@@ -43,22 +66,27 @@ class ClozeTask(CandidateTask[ClozeBatch]):
 
     points = True
 
-    def __init__(self, answers: Sequence[str] = (), stop_words: bool = True, continued: bool = False) -> None:
-        super().__init__(answers, continued)
+    def __init__(
+        self, answers: Sequence[str] = (), stop_words: bool = True, continued: bool = False, affixes: Sequence[str] = ()
+    ) -> None:
+        super().__init__(answers, continued, affixes)
         self.stop_words = stop_words
 
     def _phrases(self, example: Example) -> tuple[str, ...]:
         return example.candidates or tuple(self.answers)
 
     def featurize(self, example: Example) -> Features:
-        passage, (question, blank), phrases = words(example.context), framed(example.question), self._phrases(example)
+        passage, (question, blank) = self.passage_words(example), self.question_words(example)
+        phrases = self._phrases(example)
         numbers: dict[str, int] = {}
         if not example.candidates:
             excluded = is_punctuation if self.stop_words else is_stop_word
             numbers = dict(zip(filterfalse(excluded, dict.fromkeys(passage)), count(len(phrases) + 1)))
         mentions = list(map(numbers.get, passage, repeat(0)))
         if phrases:
-            numbers |= _mark(phrases, passage, mentions)
+            numbers |= _index(phrases).numbers
+            for start, end, number in self._phrase_mentions(example, passage):
+                mentions[start:end] = [number] * (end - start)
 
         right = (numbers.get(" ".join(words(answer.text))) for answer in example.answers)
         answer = next((number for number in right if number and number in mentions), 0)
@@ -66,46 +94,47 @@ class ClozeTask(CandidateTask[ClozeBatch]):
         mentions += [0] * (len(texts["passage"]) - len(passage))
         return Features(texts, {"blank": [blank], "mentions": mentions, "answer": [answer]}, trainable=answer > 0)
 
+    def _phrase_mentions(self, example: Example, passage: list[str]) -> Iterator[_Mention]:
+        """Find the phrases in the passage. Where two overlap the earlier wins, and then the longer."""
+        phrases, found = self._phrases(example), []
+        index = _index(phrases)
+        if self.affixes:
+            places = find_phrases(phrases, example.context, self.offsets(example))
+            found = [_Mention(first, last + 1, n) for n in index.numbers.values() for first, last in places[n - 1]]
+        else:
+            for start in compress(count(), map(index.by_first_word.__contains__, passage)):
+                for phrase, number in index.by_first_word[passage[start]]:
+                    if passage[start : start + len(phrase)] == phrase:
+                        found.append(_Mention(start, start + len(phrase), number))
+        free = 0
+        for mention in sorted(found, key=lambda mention: (mention.start, -mention.end)):
+            if mention.start >= free:
+                free = mention.end
+                yield mention
+
     def collate(self, rows: Rows) -> ClozeBatch:
         passage, question = rows.text("passage"), rows.text("question")
         return ClozeBatch(passage, question, rows.number("blank"), rows.array("mentions"), rows.number("answer"))
 
     def decode(self, outputs: Float[Tensor, "B T"], rows: Rows) -> list[Prediction]:
-        mentions = rows.array("mentions").numpy()
-        every_row, shape = np.arange(len(mentions))[:, None], (len(mentions), mentions.max() + 1)
-        sums, first = np.zeros(shape), np.full(shape, mentions.shape[1])
-        np.add.at(sums, (every_row, mentions), outputs.double().numpy())
-        np.minimum.at(first, (every_row, mentions), np.arange(mentions.shape[1])[None])
-        mentioned = first < mentions.shape[1]
-        mentioned[:, 0] = False
-
         predictions = []
-        for example, weights, places, found in zip(rows.examples, sums.clip(max=1), first, mentioned, strict=True):
-            phrases = self._phrases(example)
-            names = list(compress(phrases, found[1:]))
-            if not example.candidates:  # A word is named as the passage first spells it.
-                names += map(pieces(example.context).__getitem__, places[found][len(names) :].tolist())
-            predictions.append(Prediction.likeliest(example.id, names, weights[found]))
+        batch = zip(rows.examples, rows.array("mentions").numpy(), outputs.double().numpy(), strict=True)
+        for example, mentions, attention in batch:
+            by_attention = np.argsort(-attention, kind="stable")
+            numbers, ranks = np.unique(mentions[by_attention], return_index=True)
+            numbers, peaks = numbers[numbers > 0], by_attention[ranks[numbers > 0]]
+            probabilities = np.bincount(mentions, attention)[numbers].clip(max=1)
+            names = self._spellings(example, numbers.tolist(), peaks.tolist())
+            predictions.append(Prediction.likeliest(example.id, names, probabilities))
         return predictions
 
-
-@lru_cache(maxsize=1)
-def _by_first_word(phrases: tuple[str, ...]) -> tuple[dict[str, int], dict[str, list[tuple[list[str], int]]]]:
-    numbers: dict[str, int] = {}
-    starting: dict[str, list[tuple[list[str], int]]] = {}
-    for number, phrase in sorted(enumerate(map(words, phrases), 1), key=lambda item: -len(item[1])):
-        if phrase and numbers.setdefault(" ".join(phrase), number) == number:
-            starting.setdefault(phrase[0], []).append((phrase, number))
-    return numbers, starting
-
-
-def _mark(phrases: tuple[str, ...], passage: list[str], mentions: list[int]) -> dict[str, int]:
-    """Number the phrases, and write each one's number over its mentions. Where two overlap, the longer wins."""
-    numbers, starting = _by_first_word(phrases)
-    free = 0
-    for start in compress(count(), map(starting.__contains__, passage)):
-        for phrase, number in starting[passage[start]]:
-            if start >= free and passage[start : start + len(phrase)] == phrase:
-                free = start + len(phrase)
-                mentions[start:free] = [number] * len(phrase)
-    return numbers
+    def _spellings(self, example: Example, numbers: list[int], peaks: list[int]) -> list[str]:
+        """Spell candidates as the example lists them, or else as the passage does at each one's most attended token."""
+        if example.candidates:
+            return [example.candidates[number - 1] for number in numbers]
+        written = self.passage_pieces(example)
+        if numbers and numbers[0] <= len(self.answers):  # Each token of a phrase stands for the whole of it.
+            context, offsets = example.context, self.offsets(example)
+            for start, end, _ in self._phrase_mentions(example, self.passage_words(example)):
+                written[start:end] = [context[offsets[start, 0] : offsets[end - 1, 1]]] * (end - start)
+        return [written[peak] for peak in peaks]

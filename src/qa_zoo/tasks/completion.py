@@ -6,6 +6,7 @@ from qa_zoo.data.batches import Rows
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
 from qa_zoo.data.tokens import BLANK, words
+from qa_zoo.tasks.base import REACHABLE, is_right
 from qa_zoo.tasks.blank import BlankTask
 
 
@@ -21,7 +22,9 @@ class CompletionTask(BlankTask[list[Prompt]]):
     """The reader gives each answer that it weighed with its probability."""
 
     def featurize(self, example: Example) -> Features:
-        return Features({"passage": words(example.context) + words(example.question)}, {}, trainable=True)
+        givable = example.candidates or [gold.text for gold in example.answers if len(words(gold.text)) == 1]
+        arrays = {REACHABLE: [int(any(is_right(answer, example) for answer in givable))]}
+        return Features({"passage": words(example.context) + words(example.question)}, arrays, trainable=True)
 
     def collate(self, rows: Rows) -> list[Prompt]:
         prompts = []

@@ -7,8 +7,9 @@ from torch import Tensor
 
 from qa_zoo.data.batches import Rows, bucket, places
 from qa_zoo.data.example import Example
-from qa_zoo.data.marking import Marked, Numbers
+from qa_zoo.data.marking import Numbers
 from qa_zoo.data.table import MAX_TOKENS, Features, check_size
+from qa_zoo.tasks.base import REACHABLE
 from qa_zoo.tasks.ranking import passage_arrays
 from qa_zoo.tasks.span import ChunkTask, SpanBatch
 
@@ -33,13 +34,15 @@ class JointTask(ChunkTask[JointBatch]):
     """All of an answer's tokens are targets, so it need not be a candidate to be learned from."""
 
     def featurize(self, example: Example) -> Features:
-        features = self.features(marked := Marked(example, self.tagger))
+        features = self.features(marked := self.mark(example))
         padded = len(marked.sizes) * max(marked.sizes)
         check_size(example, padded, "tokens once its passages are made equally long", MAX_TOKENS)
         features.arrays.update(passage_arrays(marked))
-        return features._replace(trainable=features.trainable and bool(example.answers))
+        if not example.answers:  # The reader has no way to abstain.
+            return Features(features.texts, features.arrays | {REACHABLE: [0]}, trainable=False)
+        return features
 
-    def _reaches(self, allowed: Numbers | None, first: int, last: int) -> bool:
+    def _is_learnable(self, allowed: Numbers | None, first: int, last: int) -> bool:
         return True
 
     def collate(self, rows: Rows) -> JointBatch:

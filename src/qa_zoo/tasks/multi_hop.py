@@ -1,5 +1,6 @@
 """Answer with a stretch of text, yes or no, and name the sentences that the answer rests on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -14,8 +15,10 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.marking import Marked
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, check_size
+from qa_zoo.data.tokens import FullStops
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.metrics.facts import SupportingFacts
+from qa_zoo.tasks.base import REACHABLE
 from qa_zoo.tasks.links import LEVELS, LINKS, links
 from qa_zoo.tasks.span import ChunkTask, Length, SpanBatch, ranked_answers
 
@@ -72,9 +75,14 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     points = False
 
     def __init__(
-        self, max_length: Length = 16, abstains: bool = False, label: Literal["supporting", "first"] = "supporting"
+        self,
+        max_length: Length = 16,
+        abstains: bool = False,
+        label: Literal["supporting", "first"] = "supporting",
+        affixes: Sequence[str] = (),
+        full_stops: FullStops = "all",
     ) -> None:
-        super().__init__(max_length, abstains)
+        super().__init__(max_length, abstains, affixes=affixes, full_stops=full_stops)
         self.label = label
 
     def places(self, marked: Marked) -> list[tuple[int, int]]:
@@ -86,7 +94,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         return [place for place, s in zip(found, sentences, strict=True) if marked.facts[s] in facts] or found
 
     def featurize(self, example: Example) -> Features:
-        marked = Marked(example)
+        marked = self.mark(example)
         check_size(example, len(marked.words), "tokens to attend among", _LONGEST)
         check_size(example, len(example.passages), "passages", _MOST_PASSAGES)
         features = self.features(marked)
@@ -99,6 +107,9 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
             supporting=supporting.tolist(),
             gold_facts=[len(set(example.supporting_facts)) or int(supporting.sum())],
         )
+        has_facts = set(example.supporting_facts) <= set(marked.facts)
+        has_answer = features.arrays[REACHABLE][0] if self.open_ended else example.supporting_facts
+        features.arrays[REACHABLE] = [int(has_facts and bool(has_answer))]
         return features._replace(trainable=features.trainable or bool(supporting.any()))
 
     def collate(self, rows: Rows) -> MultiHopBatch:
@@ -111,7 +122,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         predictions = []
         for row, example in enumerate(rows.examples):
-            marked = Marked(example if example.supporting_facts else _titled(example))
+            marked = self.mark(example if example.supporting_facts else _titled(example))
             chosen, context = np.flatnonzero(outputs.chosen[row].numpy()), example.context
             support: dict[str, Any] = {"facts": tuple(marked.facts[sentence] for sentence in chosen)}
             support["sentences"] = tuple(context[start:end] for start, end in marked.sentence_offsets[chosen])
@@ -124,7 +135,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     def show(self, explained: Any, rows: Rows) -> list[list[Evidence]]:
         shown: list[list[Evidence]] = []
         for row, (example, found) in enumerate(zip(rows.examples, self.decode(explained, rows), strict=True)):
-            sentences, weights = Marked(example).sentence_offsets.tolist(), explained.probabilities[row].tolist()
+            sentences, weights = self.mark(example).sentence_offsets.tolist(), explained.probabilities[row].tolist()
             shading = Shading.of("Supporting sentences: those above 0.5 are chosen", sentences, weights)
             shown.append([shading, *ranked_answers(example, found)[1:]] if found.ranking else [shading])
         return shown

@@ -12,6 +12,7 @@ from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
 from qa_zoo.data.marking import Marked, relevant_passages
 from qa_zoo.data.table import Features
+from qa_zoo.data.tokens import FullStops
 from qa_zoo.metrics.trec import Trec
 from qa_zoo.tasks.base import Task
 from qa_zoo.tasks.span import checked
@@ -49,7 +50,11 @@ def sharpened(cosines: Sequence[float] | Tensor, gamma: float) -> Tensor:
 
 
 class RankingTask(Task[RankingBatch]):
-    """The ranker gives a cosine for each passage. The answer is the best passage, whole."""
+    """The ranker gives a cosine for each passage. The answer is the best passage, whole.
+
+    Attributes:
+        full_stops: Which marks end a sentence: those of `all` scripts, or only `ascii` ones.
+    """
 
     scorer = Trec
     open_ended = False
@@ -58,11 +63,14 @@ class RankingTask(Task[RankingBatch]):
 
     _GAMMA = 8  # for the probability that goes with an answer
 
+    def __init__(self, full_stops: FullStops = "all") -> None:
+        self.full_stops = full_stops
+
     def pose(self, example: Example) -> Example:
         return checked(example)
 
     def featurize(self, example: Example) -> Features:
-        marked = Marked(example)
+        marked = Marked(example, full_stops=self.full_stops)
         arrays = {"marks": marked.marks.tolist(), "question_marks": marked.question[1], **passage_arrays(marked)}
         arrays["questions have only one passage to rank"] = [int(len(example.passages) == 1)]
         kinds = {right for right, size in zip(arrays["relevant"], marked.sizes, strict=True) if size}
@@ -80,8 +88,8 @@ class RankingTask(Task[RankingBatch]):
             places: dict[str, Span] = {}
             shares = sharpened(cosines, self._GAMMA).tolist()
             for place, (passage, share) in enumerate(zip(example.passages, shares, strict=True)):
-                totals[passage.text] = max(share, totals.get(passage.text, 0.0))
-                places.setdefault(passage.text, Span(place, 0, len(passage.text)))
+                if share > totals.get(passage.text, -1.0):
+                    totals[passage.text], places[passage.text] = share, Span(place, 0, len(passage.text))
             more = {"places": places, "relevance": tuple(cosines.tolist())}
             predictions.append(Prediction.likeliest(example.id, list(totals), list(totals.values()), **more))
         return predictions

@@ -1,19 +1,20 @@
 """Cut an answer out with a model that has a tokeniser of its own, and so reads the text as it is."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
 from jaxtyping import Int
 from torch import Tensor
 
+from qa_zoo.data.affixes import substring_spans
 from qa_zoo.data.batches import Rows
 from qa_zoo.data.evidence import Evidence
-from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.marking import Marked
+from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.marking import Marked, split_words
 from qa_zoo.data.table import Features
 from qa_zoo.layers.chunks import Chunks
-from qa_zoo.tasks.span import ExtractiveTask, ranked_answers, within_words
+from qa_zoo.tasks.base import REACHABLE, is_right
+from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
 
 
 class RawQuestion(NamedTuple):
@@ -37,9 +38,17 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
     """The span task for pretrained encoders. `max_length` counts their pieces."""
 
     def featurize(self, example: Example) -> Features:
-        answer = _characters(example)
-        trainable = bool(answer) or (self.abstains and not example.answers)
-        return Features({"passage": example.context.split()}, {"answer": answer or [0, 0]}, trainable)
+        answer = _answer_characters(example)
+        abstains = self.abstains and not example.answers
+        reachable = abstains or (answer is not None and self._can_give(answer, example))
+        arrays = {"answer": list(answer or (0, 0)), REACHABLE: [int(reachable)]}
+        return Features({"passage": example.context.split()}, arrays, trainable=abstains or answer is not None)
+
+    def _can_give(self, characters: tuple[int, int], example: Example) -> bool:
+        """The reader's pieces are not known here, so each word counts as one."""
+        text = example.context[slice(*characters)]
+        is_allowed = not example.candidates or characters in _mentions(example, example.candidates)
+        return is_allowed and len(split_words(text)) <= self.max_length and is_right(text, example)
 
     def collate(self, rows: Rows) -> list[RawQuestion]:
         answers = ((start, end) if end else None for start, end, *_ in rows.array("answer").tolist())
@@ -63,16 +72,21 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
         return list(map(ranked_answers, rows.examples, self.decode(explained, rows)))
 
 
+def _in_context(span: Span, example: Example) -> tuple[int, int]:
+    start = example.passage_starts[span.passage]
+    return start + span.start, start + span.end
+
+
 def _mentions(example: Example, texts: Iterable[str]) -> list[tuple[int, int]]:
-    marked = Marked(example)
-    places = (place for text in texts for place in marked.occurrences(text))
-    return [(int(marked.offsets[first, 0]), int(marked.offsets[last, 1])) for first, last in places]
+    """Find some texts' characters in `Example.context`: as whole words or, failing that, inside longer ones."""
+    marked, found = Marked(example), []
+    for text in texts:
+        whole = [(int(marked.offsets[i, 0]), int(marked.offsets[j, 1])) for i, j in marked.occurrences(text)]
+        found += whole or [_in_context(span, example) for span in substring_spans(example, [text])]
+    return found
 
 
-def _characters(example: Example) -> list[int]:
-    """Place the first answer that can be placed in `Example.context`."""
-    spans = [answer.span for answer in example.answers if answer.span]
-    if not spans and (mentions := _mentions(example, (answer.text for answer in example.answers))):
-        return list(mentions[0])
-    span = next(chain(spans, within_words(example)), None)
-    return [example.passage_starts[span.passage] + offset for offset in span[1:]] if span else []
+def _answer_characters(example: Example) -> tuple[int, int] | None:
+    """Place the first answer that can be placed."""
+    given = [_in_context(answer.span, example) for answer in example.answers if answer.span]
+    return next(iter(given or _mentions(example, (answer.text for answer in example.answers))), None)

@@ -1,7 +1,8 @@
 """Answer with a stretch of a passage, cut from the original text, or with no answer."""
 
+import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -12,18 +13,21 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_zoo.data import marking
+from qa_zoo.data.affixes import substring_spans
 from qa_zoo.data.answers import Vote, merge_votes, normalize_answer
 from qa_zoo.data.batches import Inputs, Rows, Text
 from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
 from qa_zoo.data.marking import Marked, Numbers
 from qa_zoo.data.table import Features, Table
+from qa_zoo.data.tokens import FullStops
 from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks, Gold, within_passages
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.tasks import candidates as allowing
-from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.affixes import learn_affixes
+from qa_zoo.tasks.base import REACHABLE, Task, is_right, reachable_rows
 
 Length = Annotated[int, Field(ge=1, le=30)]
 
@@ -53,8 +57,10 @@ class ExtractiveTask(Task[Inputs]):
         return {"abstains": True} if not self.abstains and 0 < train.tally.get("labelled", 0) < len(train) else {}
 
     def notes(self, validation: Table) -> list[str]:
-        recall = len(validation.trainable) / len(validation)
-        return [f"validation: a right answer is among the candidates for {recall:.1%} of the examples."] * self.points
+        if not self.points:
+            return []
+        recall = len(reachable_rows(validation)) / len(validation)
+        return [f"validation: a right answer is among the candidates for {recall:.1%} of the examples."]
 
     def pose(self, example: Example) -> Example:
         return checked(example)
@@ -64,7 +70,7 @@ class ExtractiveTask(Task[Inputs]):
         context, starts, votes = example.context, example.passage_starts, []
         for first, last, probability in zip(*(part[row].tolist() for part in chunks[:3]), strict=True):
             if probability > 0 and last < len(offsets):
-                start, end = int(offsets[first, 0]), int(offsets[last, 1])
+                start, end = _whole_characters(context, int(offsets[first, 0]), int(offsets[last, 1]))
                 passage = bisect_right(starts, start) - 1
                 place = Span(passage, start - starts[passage], end - starts[passage])
                 votes.append(Vote(context[start:end], probability, place))
@@ -79,6 +85,13 @@ class ExtractiveTask(Task[Inputs]):
         return not example.candidates or other in map(normalize_answer, example.candidates)
 
 
+def _whole_characters(text: str, start: int, end: int) -> tuple[int, int]:
+    """A subword tokeniser may count a space to its piece, or leave out the accents and vowel signs that it strips."""
+    while end < len(text) and unicodedata.category(text[end]).startswith("M") and not text[end - 1].isspace():
+        end += 1
+    return end - len(text[start:end].lstrip()), end
+
+
 def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
     """Show the likeliest answers, and shade those that overlap no likelier one."""
     best = list(prediction.ranking.items())[:_SHOWN]
@@ -90,14 +103,6 @@ def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
                 shaded.append((start, end, probability))
     items = [(answer or "(no answer)", probability) for answer, probability in best]
     return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
-
-
-def within_words(example: Example) -> Iterator[Span]:
-    """Find where an answer is part of a longer word, as a Korean noun is with its particle. English ones are not."""
-    for text in (answer.text for answer in example.answers if not answer.text.isascii()):
-        for place, passage in enumerate(example.passages):
-            if (start := passage.text.find(text)) >= 0:
-                yield Span(place, start, start + len(text))
 
 
 def checked(example: Example) -> Example:
@@ -136,6 +141,8 @@ class ChunkTask(ExtractiveTask[Inputs]):
         candidates: All chunks; those that fit a `trie` of training answers' parts of speech; or whole `phrases`.
         tagger: The spaCy pipeline for parts of speech, entities and lemmas.
         patterns: The trie's contents, which training fills in.
+        affixes: What is split off words, since answers stop short of it. Training fills this in.
+        full_stops: Which marks end a sentence: those of `all` scripts, or only `ascii` ones.
     """
 
     def __init__(
@@ -145,14 +152,19 @@ class ChunkTask(ExtractiveTask[Inputs]):
         candidates: Literal["enumerated", "trie", "phrases"] = "enumerated",
         tagger: str | None = None,
         patterns: Sequence[str] = (),
+        affixes: Sequence[str] = (),
+        full_stops: FullStops = "all",
     ) -> None:
         super().__init__(max_length, abstains)
         if candidates == "trie" and not tagger:
             raise InputError("task.candidates=trie needs parts of speech. Add task.tagger=en_core_web_sm.")
         self.candidates, self.tagger, self.patterns = candidates, tagger, tuple(patterns)
+        self.affixes, self.full_stops = tuple(affixes), full_stops
 
     def learn(self, train: Table) -> dict[str, Any]:
-        if self.candidates != "trie" or self.patterns:
+        if self.candidates != "trie":
+            return super().learn(train) | learn_affixes(self, train)
+        if self.patterns:
             return super().learn(train)
         found = set()
         for row in np.setdiff1d(train.trainable, train.held_out):
@@ -161,12 +173,21 @@ class ChunkTask(ExtractiveTask[Inputs]):
                 found.add(allowing.pattern(train.columns["marks"][row][starts[0] : ends[0]]))
         return super().learn(train) | {"patterns": sorted(found)}
 
+    def mark(self, example: Example) -> Marked:
+        """Tokenise an example as the reader sees it."""
+        return Marked(example, self.tagger, self.affixes, self.full_stops)
+
+    def offsets(self, example: Example) -> Numbers:
+        return Marked(example, affixes=self.affixes).offsets  # Tagging is slow, and moves no token.
+
     def places(self, marked: Marked) -> list[tuple[int, int]]:
         """Find the answers' tokens: where the source says, or else wherever they stand."""
         answers = marked.example.answers
         given = [marked.covering(answer.span) for answer in answers if answer.span]
         found = given or [place for answer in answers for place in marked.occurrences(answer.text)]
-        found = found or [marked.covering(span) for span in within_words(marked.example)]
+        if not found:  # The whole word is the nearest that can be learned.
+            inside_words = substring_spans(marked.example, (gold.text for gold in answers if not gold.text.isascii()))
+            found = list(map(marked.covering, inside_words))
         return [(first, last) for first, last in found if first <= last]  # White space touches no token.
 
     def features(self, marked: Marked) -> Features:
@@ -176,9 +197,13 @@ class ChunkTask(ExtractiveTask[Inputs]):
         spans = [
             (first, last + 1)
             for first, last in dict.fromkeys(self.places(marked))
-            if other is None and last - first < self.max_length and self._reaches(allowed, first, last)
+            if other is None and last - first < self.max_length and self._is_learnable(allowed, first, last)
         ][:_MOST_GOLD]
+        givable = [marked.text(start, end - 1) for start, end in spans if allowing.allows(allowed, start, end - 1)]
+        if other is not None and self._may_give(other, example):
+            givable.append(other)
         arrays = {
+            REACHABLE: [int(any(is_right(answer, example) for answer in givable))],
             "marks": marked.marks.tolist(),
             "question_marks": question_marks,
             "gold_starts": [start for start, _ in spans],
@@ -189,8 +214,8 @@ class ChunkTask(ExtractiveTask[Inputs]):
         trainable = bool(marked.words) and (bool(spans) or other is not None)
         return Features({"passage": marked.words, "question": question}, arrays, trainable)
 
-    def _reaches(self, allowed: Numbers | None, first: int, last: int) -> bool:
-        return allowed is None or bool(allowed[first] >> last - first & 1)
+    def _is_learnable(self, allowed: Numbers | None, first: int, last: int) -> bool:
+        return allowing.allows(allowed, first, last)
 
     def _other_answer(self, example: Example) -> str | None:
         """Say which of `others` is right, if any."""
@@ -220,14 +245,14 @@ class ChunkTask(ExtractiveTask[Inputs]):
         return SpanBatch(passage, rows.text("question"), marks, rows.array("question_marks"), candidates, gold)
 
     def decode(self, outputs: Chunks, rows: Rows) -> list[Prediction]:
-        return [self.prediction(e, Marked(e).offsets, outputs, row) for row, e in enumerate(rows.examples)]
+        return [self.prediction(e, self.offsets(e), outputs, row) for row, e in enumerate(rows.examples)]
 
     def show(self, explained: tuple[Any, dict[str, Tensor]], rows: Rows) -> list[list[Evidence]]:
         """Show the answers that `infer`'s outputs decode to, and any weights on the tokens."""
         outputs, weights = explained
         return [
             ranked_answers(example, prediction)
-            + [Shading.of(title, Marked(example).offsets, values[row].tolist()) for title, values in weights.items()]
+            + [Shading.of(title, self.offsets(example), values[row].tolist()) for title, values in weights.items()]
             for row, (example, prediction) in enumerate(zip(rows.examples, self.decode(outputs, rows), strict=True))
         ]
 
@@ -236,7 +261,7 @@ class SpanTask(ChunkTask[SpanBatch]):
     """The reader gives `Chunks`."""
 
     def featurize(self, example: Example) -> Features:
-        return self.features(Marked(example, self.tagger))
+        return self.features(self.mark(example))
 
     def collate(self, rows: Rows) -> SpanBatch:
         return self.span_batch(rows)

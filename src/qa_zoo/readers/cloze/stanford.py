@@ -21,7 +21,7 @@ from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import pick
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.choice import ChoiceBatch, ChoiceTask
+from qa_zoo.tasks.choice import ChoiceBatch, Choices, ChoiceTask
 
 
 class StanfordReader(TrainableReader[ChoiceBatch]):
@@ -69,7 +69,11 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
 
     def forward(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
         """Score each candidate."""
-        attention, passage = self._attend(batch)
+        return self._scores(batch, *self._attend(batch))
+
+    def _scores(
+        self, batch: ChoiceBatch, attention: Float[Tensor, "B T"], passage: Float[Tensor, "B T H"]
+    ) -> Float[Tensor, "B C"]:
         read = (attention[:, None] @ passage).squeeze(1)
         read = nn.functional.pad(read, (0, 1), value=1) if self.output == "table" else self.projection(read)
         return masked(match(self._candidates(batch), read), batch.sizes > 0)
@@ -86,8 +90,9 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
     def loss(self, batch: ChoiceBatch) -> Float[Tensor, ""]:
         return cross_entropy(self(batch), batch.answer)
 
-    def infer(self, batch: ChoiceBatch) -> Float[Tensor, "B C"]:
-        return self(batch).softmax(1)
+    def infer(self, batch: ChoiceBatch) -> Choices:
+        attention, passage = self._attend(batch)
+        return Choices(self._scores(batch, attention, passage).softmax(1), attention)
 
     def explain(self, batch: ChoiceBatch) -> dict[str, Float[Tensor, "B T"]]:
         return {"Attention": self._attend(batch)[0]}
