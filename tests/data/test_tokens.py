@@ -53,3 +53,10 @@ def test_an_example_survives_the_cache_whole():
 
 def test_a_tie_goes_to_the_earlier_candidate():
     assert Prediction.likeliest("1", ["x", "b", "a"], [0.2, 0.4, 0.4]).answer == "b"
+
+
+@pytest.mark.parametrize("stop", ["।", "॥", "۔", "؟", "։", "።", "။", "។", "。」"])
+def test_other_scripts_full_stops_end_sentences_unless_a_model_was_trained_without(stop):
+    tokens = words(f"क ख{stop} ग घ{stop}")
+    assert [tokens[start] for start in sentence_starts(tokens)] == ["क", "ग"]
+    assert "ग" not in [tokens[start] for start in sentence_starts(tokens, "ascii")]

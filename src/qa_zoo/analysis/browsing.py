@@ -14,9 +14,9 @@ from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.evidence import Grid
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.errors import InputError
-from qa_zoo.inference.grading import prediction_in
 from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.model import Model
+from qa_zoo.inference.submissions import prediction_in
 from qa_zoo.pictures.explanation import Explanation
 from qa_zoo.runs import schemas
 from qa_zoo.runs.files import checked, damaged

@@ -63,6 +63,7 @@ def evaluate(arguments: Namespace) -> None:
     inputs.check_new(arguments, output="JSON Lines", submission="JSON or plain text")
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.inference import provenance, scoring
+    from qa_zoo.inference.submissions import write_submission
 
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     split = inputs.split(arguments, corpus)
@@ -76,7 +77,7 @@ def evaluate(arguments: Namespace) -> None:
         provenance.recall_validation(arguments.run, model, data)
     evaluation = scoring.evaluate(model, corpus, split).with_slow_scores()
     if arguments.submission:
-        write_whole(arguments.submission, evaluation.official())
+        write_whole(arguments.submission, write_submission(evaluation.answered, evaluation.scorer, corpus.source))
     if arguments.output:
         write_json_lines(arguments.output, evaluation.records())
     if arguments.json:

@@ -37,9 +37,9 @@ def substring_spans(example: Example, texts: Iterable[str]) -> Iterator[Span]:
     for text in texts:
         if not text.isascii() or (text.istitle() and len(text) >= _SHORTEST_NAME):
             forms = dict.fromkeys([text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))])
+            pattern = regex.compile(rf"({'|'.join(map(regex.escape, forms))})(?!\p{{M}})")
             for number, passage in enumerate(example.passages):
-                for match in regex.finditer("|".join(map(regex.escape, forms)), passage.text):
-                    yield Span(number, *match.span())
+                yield from (Span(number, *match.span()) for match in pattern.finditer(passage.text))
 
 
 def answer_affixes(example: Example) -> set[str]:

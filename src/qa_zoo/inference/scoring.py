@@ -12,10 +12,11 @@ from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Table
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.inference.model import Model
+from qa_zoo.inference.submissions import write_submission
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.runs.files import write_json_lines
 from qa_zoo.runs.folder import Run
-from qa_zoo.tasks.base import Evaluation, Task, distinct_ids
+from qa_zoo.tasks.base import Evaluation, Task
 
 _HOW_USED = {"train": "trained on", "validation": "selected (validated) on"}
 
@@ -33,9 +34,8 @@ def evaluate(model: Model, corpus: Corpus, split: str) -> Evaluation:
 
 def submission(model: Model, corpus: Corpus, split: str) -> str:
     """Answer a split whose answers are not published, in the format of the benchmark's own scorer."""
-    _, predictions, examples = zip(*model.read(lambda task: corpus.table(split, task)), strict=True)
-    distinct_ids(examples)
-    return scorer_of(model, corpus)().write_official(predictions, examples)
+    answered = model.read(lambda task: corpus.table(split, task))
+    return write_submission(answered, scorer_of(model, corpus)(), corpus.source)
 
 
 def scorer_of(model: Model, corpus: Corpus) -> type[Scorer]:

@@ -5,7 +5,7 @@ import json
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -13,8 +13,20 @@ from torchmetrics import Metric
 
 from qa_zoo.data.example import Example, Missing, Prediction
 from qa_zoo.data.files import Member
-from qa_zoo.data.rows import json_document
+from qa_zoo.data.rows import json_document, parse_json
 from qa_zoo.errors import InputError
+
+
+def json_object(member: Member) -> dict[str, Any] | None:
+    """Read a file if it is one JSON object, whatever its name."""
+    if not "".join(member.opening(1)).lstrip().startswith("{"):
+        return None
+    with member.text() as text:
+        content = text.read()
+    try:
+        return parse_json(content)
+    except (ValueError, RecursionError):
+        return None
 
 
 class Scorer(Metric):
@@ -24,10 +36,12 @@ class Scorer(Metric):
         protocol: What data sets call it in `Source.protocols`, which is also its module's name. A scorer without one
             judges any data set.
         names: The scores that `compute` gives. Checkpoints are chosen by the first.
+        writes_lines: Whether its official file has an answer on each line, and no ids.
     """
 
     protocol: ClassVar[str] = ""
     names: ClassVar[tuple[str, ...]]
+    writes_lines: ClassVar[bool] = False
     higher_is_better = True
     full_state_update = False
 
@@ -73,11 +87,14 @@ class Scorer(Metric):
 
     def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
         """Give the file that the benchmark's own scorer reads: by default, one JSON object from ids to answers."""
+        if self.writes_lines:
+            return "".join(" ".join(prediction.answer.split()) + "\n" for prediction in predictions)
         return json.dumps({prediction.id: prediction.answer for prediction in predictions}) + "\n"
 
     def read_official(self, member: Member, examples: Sequence[Example]) -> Iterable[Prediction]:
         """Undo `write_official`. A `.txt` file may instead have each example's answer on a line, in order."""
-        if member.name.endswith(".txt"):
+        given = json_object(member)
+        if given is None and (self.writes_lines or member.suffix == "txt"):
             with member.text() as text:
                 answers = [line.strip() for line in text]
             while len(answers) > len(examples) and not answers[-1]:
@@ -87,7 +104,8 @@ class Scorer(Metric):
                     f"{member.label} has {len(answers):,} lines, and the split {len(examples):,} examples."
                 )
             return [Prediction(example.id, answer, 1.0) for example, answer in zip(examples, answers, strict=True)]
-        given = json_document(member)
+        if given is None:
+            given = json_document(member)  # This says what is wrong with it.
         if not isinstance(given, dict) or not all(isinstance(answer, str | int | float) for answer in given.values()):
             raise InputError(f"{member.label}: expected one JSON object that gives each id's answer as text.")
         return [Prediction(id, str(answer), 1.0) for id, answer in given.items()]

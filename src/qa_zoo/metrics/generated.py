@@ -23,11 +23,10 @@ def tokens(text: str, example: Example) -> list[str]:
 class TextScorer(Scorer):
     """A protocol for generated text, whose official scorer reads an answer from each line of a file."""
 
+    writes_lines = True
+
     def tags(self, example: Example) -> dict[str, str]:
         return dict(example.tags.items() - tokenised.TAGS.items())
-
-    def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
-        return "".join(" ".join(prediction.answer.split()) + "\n" for prediction in predictions)
 
 
 class CocoScorer(TextScorer):

@@ -11,6 +11,11 @@ from qa_zoo.metrics.tokens import Tokens
 _FOR_USERS = {"accuracy": UserAccuracy, "hotpotqa": UserHotpotQA, "rouge": UserRouge, "squad": Tokens}
 
 
+def default_protocol(source: Source) -> str:
+    """Name the protocol for predictions that come from no reader of ours."""
+    return next(iter(source.protocols), Tokens.protocol)
+
+
 def for_source(scorer: type[Scorer], source: Source) -> type[Scorer]:
     """Keep an official scorer for a benchmark. On other data, give the one that compares by `normalize_answer`."""
     if source.is_benchmark or scorer.protocol not in _FOR_USERS or scorer is not Scorer.named(scorer.protocol):

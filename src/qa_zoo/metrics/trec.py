@@ -1,8 +1,10 @@
 """Ranking, as `trec_eval` scores it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf, isnan
+from urllib.parse import quote
 
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.files import Member
@@ -45,18 +47,19 @@ class Trec(MeanScorer):
 
     def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
         return "".join(
-            f"{prediction.id} 0 {place} 0 {score!r} qa_zoo\n"
+            f"{_without_spaces(prediction.id)} 0 {place} 0 {score!r} qa_zoo\n"
             for prediction in predictions
             for place, score in enumerate(prediction.relevance or ())
         )
 
     def read_official(self, member: Member, examples: Sequence[Example]) -> Iterable[Prediction]:
         sizes = {example.id: len(example.passages) for example in examples}
+        ids = {_without_spaces(example.id): example.id for example in examples}
         scores: defaultdict[str, dict[int, float]] = defaultdict(dict)
         for number, line in member.lines():
             try:
                 id, _, passage, _, score, _ = line.split()
-                place, value = int(passage), float(score)
+                id, place, value = ids.get(id, id), int(passage), float(score)
                 if isnan(value) or not 0 <= place < sizes.get(id, inf):
                     raise ValueError
             except ValueError as error:
@@ -66,3 +69,8 @@ class Trec(MeanScorer):
                 raise InputError(f"{member.label}, line {number}: passage {place} of {id} has another score above.")
         for id, own in scores.items():
             yield Prediction(id, "", 1.0, relevance=tuple(own.get(place, -inf) for place in range(sizes.get(id, 0))))
+
+
+def _without_spaces(id: str) -> str:
+    """White space separates a run's fields, so in an id it is percent-encoded."""
+    return re.sub(r"\s", lambda space: quote(space[0]), id)

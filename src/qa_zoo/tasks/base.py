@@ -78,12 +78,6 @@ class Evaluation(NamedTuple):
         """The score by which models are chosen."""
         return next(iter(self.scores.values()))
 
-    def official(self) -> str:
-        """Write the answers as the benchmark's own scorer reads them."""
-        _, predictions, examples = zip(*self.answered, strict=True)
-        distinct_ids(examples)
-        return self.scorer.write_official(predictions, examples)
-
     def records(self) -> Iterator[dict[str, Any]]:
         """Describe each answer in JSON's types."""
         for (_, prediction, example), score in zip(self.answered, self.each, strict=True):

@@ -14,7 +14,7 @@ from qa_zoo.data.marking import Marked, split_words
 from qa_zoo.data.table import Features
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.base import REACHABLE, is_right
-from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
+from qa_zoo.tasks.span import ExtractiveTask, ranked_answers, whole_characters
 
 
 class RawQuestion(NamedTuple):
@@ -46,7 +46,7 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
 
     def _can_give(self, characters: tuple[int, int], example: Example) -> bool:
         """The reader's pieces are not known here, so each word counts as one."""
-        text = example.context[slice(*characters)]
+        text = example.context[slice(*whole_characters(example.context, *characters))]
         is_allowed = not example.candidates or characters in _mentions(example, example.candidates)
         return is_allowed and len(split_words(text)) <= self.max_length and is_right(text, example)
 

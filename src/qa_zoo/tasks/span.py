@@ -70,7 +70,7 @@ class ExtractiveTask(Task[Inputs]):
         context, starts, votes = example.context, example.passage_starts, []
         for first, last, probability in zip(*(part[row].tolist() for part in chunks[:3]), strict=True):
             if probability > 0 and last < len(offsets):
-                start, end = _whole_characters(context, int(offsets[first, 0]), int(offsets[last, 1]))
+                start, end = whole_characters(context, int(offsets[first, 0]), int(offsets[last, 1]))
                 passage = bisect_right(starts, start) - 1
                 place = Span(passage, start - starts[passage], end - starts[passage])
                 votes.append(Vote(context[start:end], probability, place))
@@ -85,7 +85,7 @@ class ExtractiveTask(Task[Inputs]):
         return not example.candidates or other in map(normalize_answer, example.candidates)
 
 
-def _whole_characters(text: str, start: int, end: int) -> tuple[int, int]:
+def whole_characters(text: str, start: int, end: int) -> tuple[int, int]:
     """A subword tokeniser may count a space to its piece, or leave out the accents and vowel signs that it strips."""
     while end < len(text) and unicodedata.category(text[end]).startswith("M") and not text[end - 1].isspace():
         end += 1
