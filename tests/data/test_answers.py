@@ -21,7 +21,7 @@ Paris|paris.  the map|Map  a dog|dog  An owl|"owl"  a 5% rise|5 % rise  “Rome�
 −5|-5  –5|-5  1990–1995|1990 - 1995  1,000|1000  1,234,567.5|1234567.5  15mg|15 mg  $ 5|$5  5.|5  C++.|c++  A.|a
 Tom’s|Tom's  STRASSE|Straße  İzmir|izmir  ＡＢＣ１|abc1  ﬁsh|fish  H₂O|H2O  ½|1/2  北京。|北 京  दिल्ली।|दिल्ली  ¿qué?|qué
 co\u00adop|coop  \u200fשלום|שלום  New\u00a0York|New York  -LRB- x -RRB-|(x)  yes, sir|Yes sir!  one—two|one -- two
-"The Raven"|raven  'A Study'|study
+"The Raven"|raven  'A Study'|study  to the|to
 """
 
 

@@ -45,7 +45,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _RAISED_AFTER_DIGIT = regex.compile(r"(?<=\d)(?=\p{No})")  # NFKC alone would make 102 of 10².
-_ARTICLE = regex.compile(r"(?:(?<!\w['-]?)the|an?(?<=^\W*an?))\s+(?=\W*(?:\w\w|\d))")
+_LEADING_A = regex.compile(r"^(\W*)an?\s+(?=\W*(?:\w\w|\d))")
 
 
 def _folded(text: str) -> str:
@@ -67,8 +67,9 @@ def answer_tokens(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def _normalized(answer: str) -> str:
-    """An article goes only before a word, and "a" only at the start: "vitamin A deficiency" needs its letter."""
-    return " ".join(_split(_ARTICLE.sub(" ", _folded(answer))))
+    """Drop "a" and "an" only before the first word: "vitamin A deficiency" needs its letter."""
+    tokens = _split(_LEADING_A.sub(r"\1", _folded(answer)))
+    return " ".join([token for token in tokens if token != "the"] or tokens)
 
 
 @lru_cache(maxsize=64)
