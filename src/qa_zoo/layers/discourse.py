@@ -17,8 +17,8 @@ _KINDS = {
     _OPENING_QUOTE: "``",
     _CLOSING_QUOTE: "''",
     _SENTENCE_END: ". ? !",
-    _SPEECH_VERB: "said says asked asks replied replies whispered whispers answered muttered murmured shouted called told "
-    "added snapped yelled cried continued exclaimed demanded explained",
+    _SPEECH_VERB: "said says asked asks replied replies whispered whispers answered muttered murmured shouted "
+    "called told added snapped yelled cried continued exclaimed demanded explained",
 }
 _LEVELS = (2, 8, 10, 8, 5, 2, 2, 2, 4)  # Each feature's one-hot size; larger values are clamped.
 
