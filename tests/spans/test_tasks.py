@@ -113,7 +113,7 @@ def test_multi_hop_targets_keep_blank_sentences_numbers_and_leave_out_facts_out_
     batch = collated(MultiHopTask(), bridge, yes).inputs
     assert batch.supporting[:, :3].tolist() == [[False, True, True], [True, False, False]]
     assert batch.gold_facts.tolist() == [2, 2]
-    assert batch.span.gold.others[1].tolist() == [answer == "yes" for answer in MultiHopTask.others]
+    assert batch.span.gold.non_span[1].tolist() == [answer == "yes" for answer in MultiHopTask.others]
 
 
 def test_the_labelled_span_lies_in_a_supporting_sentence_unless_the_first_is_asked_for():

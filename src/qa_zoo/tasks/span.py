@@ -74,7 +74,7 @@ class ExtractiveTask(Task[Inputs]):
                 passage = bisect_right(starts, start) - 1
                 place = Span(passage, start - starts[passage], end - starts[passage])
                 votes.append(Vote(context[start:end], probability, place))
-        others = zip(self.others, chunks.others[row].tolist(), strict=True)
+        others = zip(self.others, chunks.non_span[row].tolist(), strict=True)
         votes += [Vote(answer, probability) for answer, probability in others if self._may_give(answer, example)]
         totals, places = merge_votes(votes, example.candidates)
         return Prediction.likeliest(example.id, list(totals), list(totals.values()), places=places, **more)

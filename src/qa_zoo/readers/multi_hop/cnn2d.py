@@ -1,4 +1,7 @@
-"""The 2D CNN variants of Cruz-Albrecht and Patel 2019, in our reconstruction: a convolution in place of a BiGRU."""
+"""The 2D CNN variants of Cruz-Albrecht and Patel 2019, in our reconstruction: a convolution in place of a BiGRU.
+
+The source is a poster, with no report or code. It varies the baseline of https://arxiv.org/abs/1809.09600.
+"""
 
 from jaxtyping import Float
 from torch import Tensor
@@ -19,10 +22,10 @@ class _ImageSentences(ImageCNN):
 class HotpotCNN2D(HotpotBaseline):
     """Version 1 convolves before the facts are classified."""
 
-    sentence_part = _ImageSentences
+    sentence_encoder_class = _ImageSentences
 
 
 class HotpotCNN2DV2(HotpotBaseline):
     """Version 2 convolves after that, on the way to the answer's start."""
 
-    start_part = ImageCNN
+    start_encoder_class = ImageCNN

@@ -1,4 +1,4 @@
-"""What the HotpotQA readers are put together from. Dropout, one mask for each sequence, precedes every part."""
+"""The HotpotQA readers' building blocks. Variational dropout precedes each recurrent layer and attention."""
 
 import torch
 from jaxtyping import Bool, Float
@@ -15,18 +15,20 @@ _WINDOWS, _FILTERS, _CHANNELS = (3, 4, 5), 100, 8
 
 
 class Encoder(nn.Module):
-    """A BiGRU over its inputs, side by side."""
+    """A BiGRU over its concatenated inputs."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.dropout, self.recurrence = SequenceDropout(dropout), BiGRU(width, hidden)
 
     def forward(self, text: Text, *inputs: Float[Tensor, "B T D"]) -> Float[Tensor, "B T 2H"]:
-        return self.recurrence(self.dropout(torch.cat(inputs, 2) if inputs[1:] else inputs[0]), text.lengths).states
+        return self.recurrence(
+            self.dropout(torch.cat(inputs, 2) if len(inputs) > 1 else inputs[0]), text.lengths
+        ).states
 
 
 class BiAttention(nn.Module):
-    """ReLU(Linear([x; a; x ⊙ a; b ⊙ a])), where a is what each x attends to in y, and b sums up x."""
+    """ReLU(Linear([x; a; x ⊙ a; b ⊙ a])), where a attends from each x to y, and b is a weighted mean of x."""
 
     def __init__(self, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -58,7 +60,7 @@ class SelfAttention(nn.Module):
 
 
 class SentenceCNN(nn.Module):
-    """Convolutions of three widths within each sentence, and the maximum of each filter."""
+    """Convolutions of three widths within each sentence, max-pooled over time."""
 
     width = len(_WINDOWS) * _FILTERS
 
@@ -68,12 +70,12 @@ class SentenceCNN(nn.Module):
         self.dropout = Dropout(0.5)
 
     def forward(self, tokens: Float[Tensor, "B T H"], sentences: Segments) -> Float[Tensor, "B S F"]:
-        pooled = [sentences.max(convolve(tokens, sentences.owners)) for convolve in self.convolutions]
+        pooled = [sentences.max(convolve(tokens, sentences.ids)) for convolve in self.convolutions]
         return self.dropout(torch.cat(pooled, 2).relu())
 
 
 class ImageCNN(nn.Module):
-    """Sees its inputs as a picture of tokens by units: 3 x 3 filters, ReLU, and a projection of each token's row."""
+    """Treats its inputs as an image of tokens by units: 3 x 3 filters, ReLU, and a projection of each token's row."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -82,6 +84,6 @@ class ImageCNN(nn.Module):
         self.output = Linear(_CHANNELS * width, 2 * hidden)
 
     def forward(self, text: Text, *inputs: Float[Tensor, "B T D"]) -> Float[Tensor, "B T 2H"]:
-        picture = self.dropout(torch.cat(inputs, 2)) * text.mask[..., None]  # Padding looks like the picture's edge.
-        filtered = self.convolution(picture[..., None].permute(0, 3, 1, 2)).relu_()
+        image = self.dropout(torch.cat(inputs, 2)) * text.mask[..., None]  # Padding looks like the image's border.
+        filtered = self.convolution(image[..., None].permute(0, 3, 1, 2)).relu_()
         return self.output(filtered.permute(0, 2, 3, 1).flatten(2))

@@ -1,4 +1,7 @@
-"""Processed bi-attention (Cruz-Albrecht and Patel 2019), in our reconstruction: find the facts and read those."""
+"""Processed bi-attention (Cruz-Albrecht and Patel 2019), in our reconstruction: find the facts and read those.
+
+The source is a poster, with no report or code. It varies the baseline of https://arxiv.org/abs/1809.09600.
+"""
 
 from typing import Any, Literal
 
@@ -14,7 +17,7 @@ from qa_zoo.tasks.multi_hop import MultiHopBatch
 
 
 class ProcessedBiAttention(MultiHopReader):
-    """Sentences are classified straight from U, which is then scaled by the verdict.
+    """Sentences are classified directly from U, and each sentence's tokens are then gated by its logit.
 
     Args:
         embedder: Shared by passage and question.
@@ -31,8 +34,8 @@ class ProcessedBiAttention(MultiHopReader):
 
     def forward(self, batch: MultiHopBatch) -> Scores:
         passage = batch.span.passage
-        u, sentences = self.read(batch)
+        u, sentences = self.encode(batch)
         facts = self.fact_logits(batch, self.fact(torch.cat([sentences.mean(u), sentences.max(u)], 2)))
         gate = facts.sigmoid() if self.gate == "sigmoid" else masked(facts, sentences.mask).softmax(1)
-        m = self.self_attention(passage, u * sentences.spread(gate[..., None]).to(u.dtype))
-        return Scores(facts, self.answers(batch, m, self.start_encoder(passage, m)))
+        m = self.self_attention(passage, u * sentences.broadcast(gate[..., None]).to(u.dtype))
+        return Scores(facts, self.answer_log_probabilities(batch, m, self.start_encoder(passage, m)))

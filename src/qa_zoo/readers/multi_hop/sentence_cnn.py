@@ -1,4 +1,7 @@
-"""The 1D CNN for supporting facts (Cruz-Albrecht and Patel 2019), alone and in the full model; our reconstruction."""
+"""The 1D CNN for supporting facts (Cruz-Albrecht and Patel 2019), alone and in the full model; our reconstruction.
+
+The source is a poster, with no report or code. It varies the baseline of https://arxiv.org/abs/1809.09600.
+"""
 
 from typing import Any
 
@@ -23,7 +26,7 @@ class SupportingFactCNN(FactReader):
         self.cnn, self.fact = SentenceCNN(self.hidden), Linear(SentenceCNN.width, 1)
 
     def forward(self, batch: MultiHopBatch) -> Scores:
-        return Scores(self.fact_logits(batch, self.fact(self.cnn(*self.read(batch)))))
+        return Scores(self.fact_logits(batch, self.fact(self.cnn(*self.encode(batch)))))
 
 
 class _ConvolvedSentences(nn.Module):
@@ -40,4 +43,4 @@ class _ConvolvedSentences(nn.Module):
 class HotpotIntegratedCNN(HotpotBaseline):
     """The baseline, with the CNN in place of the BiGRU that finds the facts."""
 
-    sentence_part = _ConvolvedSentences
+    sentence_encoder_class = _ConvolvedSentences

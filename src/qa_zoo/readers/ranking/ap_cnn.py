@@ -1,7 +1,12 @@
 """AP-CNN (dos Santos et al. 2016): a convolution, attentive pooling, and a hinge loss on the hardest negative.
 
-Departures: everything is masked; the negatives are the question's own wrong passages, rather than 50 drawn from the
-whole pool; the loss counts every right passage; and tokens may carry match features.
+https://arxiv.org/abs/1602.03609
+
+    Q = conv(question)    A = conv(passage)    G = tanh(Qᵀ U A)
+    r_q = Q softmax(G's row maxima)    r_a = A softmax(G's column maxima)    score = cos(r_q, r_a)
+
+Departures: padding is masked; the negatives are the question's own wrong passages, rather than 50 drawn from the whole
+pool; and the loss averages over every positive passage. Our addition is `features`.
 """
 
 import torch
@@ -26,10 +31,10 @@ class AttentivePoolingCNN(TrainableReader[RankingBatch]):
     Args:
         embedder: Shared by passage and question.
         hidden: The number of filters.
-        window: The tokens that a filter sees.
-        features: What a token's vector is extended by.
-        dropout: On the word vectors.
-        margin: By which a right passage's cosine should pass every wrong one's.
+        window: The kernel size.
+        features: The token features appended to each embedding.
+        dropout: On the embeddings.
+        margin: By which a positive passage's cosine should exceed every negative's.
     """
 
     task_type = RankingTask
@@ -53,16 +58,16 @@ class AttentivePoolingCNN(TrainableReader[RankingBatch]):
         """Give each passage's cosine, and the attention within each passage."""
         passage, question = batch.passage, batch.question
         passages = Segments.of(batch.sizes, passage.words.shape[1])
-        words = self.features(self.dropout(self.embedder(passage)), batch.marks, passage, question)
-        asked = self.features(self.dropout(self.embedder(question)), batch.question_marks, question, question)
-        a, q = self.convolution(words, passages.owners), self.convolution(asked, question.mask)
+        passage_words = self.features(self.dropout(self.embedder(passage)), batch.marks, passage, question)
+        question_words = self.features(self.dropout(self.embedder(question)), batch.question_marks, question, question)
+        a, q = self.convolution(passage_words, passages.ids), self.convolution(question_words, question.mask)
         return self.pooling(a, passages, q, question.mask)
 
     def loss(self, batch: RankingBatch) -> Float[Tensor, ""]:
-        scores, right = self(batch)[0], batch.relevant
-        hardest = masked(scores, (batch.sizes > 0) & ~right).amax(1, keepdim=True)
-        hinges = torch.where(right, (self.margin - scores + hardest).relu(), 0)
-        return (hinges.sum(1) / right.sum(1).clamp(min=1)).mean()
+        scores, positive = self(batch)[0], batch.relevant
+        hardest_negative = masked(scores, (batch.sizes > 0) & ~positive).amax(1, keepdim=True)
+        hinges = torch.where(positive, (self.margin - scores + hardest_negative).relu(), 0)
+        return (hinges.sum(1) / positive.sum(1).clamp(min=1)).mean()
 
     def infer(self, batch: RankingBatch) -> Float[Tensor, "B P"]:
         return self(batch)[0]

@@ -1,6 +1,11 @@
 """The joint reader and ranker of Zhang, Yu and Zhou 2016: attention sum and margin ranking on shared encoders.
 
-Only the two losses and the three poolings are published, so the rest is our reconstruction.
+With token logits z_it = d_it · q for each passage i, and a passage score S_i pooled from them:
+
+    loss = −log Σ_(answer's tokens) softmax(z)_it + μ · mean over negatives of max(0, margin − S⁺ + S⁻)
+
+Only the two losses and the three poolings are published, on the authors' slides, so the rest is our reconstruction.
+The encoders are those of https://arxiv.org/abs/1603.01547, and the attentive pooling https://arxiv.org/abs/1602.03609.
 """
 
 from typing import Literal
@@ -11,7 +16,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from qa_zoo.layers.attention import masked, match
-from qa_zoo.layers.chunks import Chunks, ahead
+from qa_zoo.layers.chunks import Chunks, at_span_ends
 from qa_zoo.layers.dropout import SequenceDropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pooling import AttentivePooling
@@ -24,15 +29,15 @@ from qa_zoo.tasks.joint import JointBatch, JointTask
 
 
 class JointReaderRanker(TrainableReader[JointBatch]):
-    """The Attention Sum Reader's encoders read each passage apart, and one softmax spans the tokens of all.
+    """The Attention Sum Reader's encoders read each passage separately, and one softmax spans the tokens of all.
 
     Args:
         embedder: Shared by passage and question.
         hidden: Units in each direction.
-        features: What a passage token's vector is extended by.
-        dropout: On the word vectors.
+        features: The token features appended to each passage token's embedding.
+        dropout: On the embeddings.
         pooling: A passage's score: its `average` logit (Model 1), its `max` logit (Model 2), or AP-CNN's cosine.
-        ranking_weight: μ, the ranking loss's weight; 0 leaves the reader alone.
+        ranking_weight: μ, the ranking loss's weight; 0 trains only the reader.
         margin: By default 1 for logits and 0.5 for cosines.
     """
 
@@ -61,7 +66,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
         passage, question = batch.span.passage, batch.span.question
         passages = Segments.of(batch.sizes, passage.words.shape[1])
         words = self.features(self.dropout(self.embedder(passage)), batch.span.marks, passage, question)
-        d = self._encode_apart(words, passages, batch.places)
+        d = self._encode_separately(words, passages, batch.places)
         q = self.question_encoder(self.dropout(self.embedder(question)), question.lengths)
 
         z = match(d, q.final_states())
@@ -71,34 +76,40 @@ class JointReaderRanker(TrainableReader[JointBatch]):
             scores = (passages.max if self.pooling == "max" else passages.mean)(z[..., None]).squeeze(2).float()
         return masked(z, passage.mask).log_softmax(1), scores
 
-    def _encode_apart(
+    def _encode_separately(
         self, words: Float[Tensor, "B T D"], passages: Segments, places: Int[Tensor, "B P longest"]
     ) -> Float[Tensor, "B T 2H"]:
-        """Give each passage a sequence of its own, and put the states back end to end."""
+        """Encode each passage as a sequence of its own, and concatenate the states again."""
         _, count, longest = places.shape
-        apart = pick(words, places.flatten(1)).view(-1, longest, words.shape[2])
-        states = self.passage_encoder(apart, passages.sizes.flatten()).states.unflatten(0, (-1, count)).flatten(1, 2)
-        own = passages.owners.clamp(max=count - 1)
-        within = torch.arange(words.shape[1], device=own.device) - passages.ends()[0].gather(1, own)
-        return pick(states, (own * longest + within) * (passages.owners < count))
+        by_passage = pick(words, places.flatten(1)).view(-1, longest, words.shape[2])
+        states = (
+            self.passage_encoder(by_passage, passages.sizes.flatten()).states.unflatten(0, (-1, count)).flatten(1, 2)
+        )
+        passage_ids = passages.ids.clamp(max=count - 1)
+        offsets = torch.arange(words.shape[1], device=passage_ids.device) - passages.first_and_last()[0].gather(
+            1, passage_ids
+        )
+        return pick(states, (passage_ids * longest + offsets) * (passages.ids < count))
 
     def loss(self, batch: JointBatch) -> Float[Tensor, ""]:
         log_attention, scores = self(batch)
         is_answer = batch.span.gold.token_mask(log_attention.shape[1])
-        reading = -masked(log_attention, is_answer).logsumexp(1)
+        reading_loss = -masked(log_attention, is_answer).logsumexp(1)
 
-        wrong = (batch.sizes > 0) & ~batch.relevant & batch.relevant.any(1, keepdim=True)
-        best = masked(scores, batch.relevant).amax(1, keepdim=True)
-        ranking = torch.where(wrong, (self.margin - best + scores).relu(), 0).sum(1) / wrong.sum(1).clamp(min=1)
-        return (reading + self.ranking_weight * ranking).mean()
+        negative = (batch.sizes > 0) & ~batch.relevant & batch.relevant.any(1, keepdim=True)
+        best_positive = masked(scores, batch.relevant).amax(1, keepdim=True)
+        ranking_loss = torch.where(negative, (self.margin - best_positive + scores).relu(), 0).sum(1) / negative.sum(
+            1
+        ).clamp(min=1)
+        return (reading_loss + self.ranking_weight * ranking_loss).mean()
 
     def infer(self, batch: JointBatch) -> Chunks:
         return self.explain(batch)[0]
 
     def explain(self, batch: JointBatch) -> tuple[Chunks, dict[str, Tensor]]:
-        """A chunk weighs as its tokens' mean probability."""
+        """A chunk's score is its tokens' mean probability."""
         attention, longest = self(batch)[0].exp(), batch.span.candidates.shape[2]
-        sums = ahead(attention, longest).cumsum(2)
+        sums = at_span_ends(attention, longest).cumsum(2)
         means = batch.span.candidates * sums / torch.arange(1, longest + 1, device=sums.device)
         chunks = Chunks.best(
             means / means.sum((1, 2), keepdim=True).clamp(min=1e-30), torch.zeros_like(attention[:, :1])

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qa_zoo.errors import InputError
 from qa_zoo.layers.attention import masked
-from qa_zoo.layers.chunks import Chunks, ahead, band, within_passages
+from qa_zoo.layers.chunks import Chunks, at_span_ends, span_logits, within_passages
 from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
@@ -119,7 +119,7 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
         for window, owner in enumerate(windows.owners.tolist()):
             if (mentions := batch[owner].mentions) is not None:
                 allowed[window] &= _covering(windows.offsets[window], mentions, longest)
-        scores = masked(band(windows.start, windows.end, longest), allowed)
+        scores = masked(span_logits(windows.start, windows.end, longest), allowed)
         none = windows.start[:, 0] + windows.end[:, 0]
         counts = windows.owners.bincount(minlength=len(batch)).tolist()
 
@@ -139,4 +139,4 @@ def _covering(offsets: Int[Tensor, "P 2"], mentions: list[tuple[int, int]], long
     """Mark the chunks whose first piece holds a mention's first character, and whose last piece holds its last."""
     (starts, ends), (first, last) = offsets.T[:, None], offsets.new_tensor(mentions).view(-1, 2).T[..., None]
     opens, closes = (starts <= first) & (first < ends), (starts < last) & (last <= ends)
-    return (opens[..., None] & ahead(closes, longest)).any(0)
+    return (opens[..., None] & at_span_ends(closes, longest)).any(0)
