@@ -5,6 +5,8 @@ import torch
 
 from qa_zoo.config.groups import choices, compose
 from qa_zoo.layers.backend import set_backend
+from qa_zoo.layers.decoding.attention import FusedAttention
+from qa_zoo.layers.memory import Machine
 from qa_zoo.runs.model import is_trainable
 from tests.helpers import batch_of, reader_for
 from tests.kernels.oracle import overlapping
@@ -79,9 +81,20 @@ def test_tuned_equals_stock_through_accumulation_clipping_and_optimizer_steps(bu
     torch.testing.assert_close(tuned_weights, stock_weights, rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, pytest.param(torch.bfloat16, marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "cpu_kernels"),
+    [
+        pytest.param(torch.float32, True, id="float32"),
+        pytest.param(torch.bfloat16, True, id="bfloat16", marks=pytest.mark.slow),
+        pytest.param(torch.float32, False, id="the decoder and the memory as on a GPU", marks=pytest.mark.slow),
+    ],
+)
 @pytest.mark.parametrize("variant", READERS)
-def test_each_gradient_has_memory_of_its_own(build, dtype):
+def test_each_gradient_has_memory_of_its_own(build, dtype, cpu_kernels, monkeypatch):
+    """The recurrent layers' CUDA kernels get this check in `tests/kernels`."""
+    if not cpu_kernels:
+        monkeypatch.setattr(FusedAttention, "takes", lambda states: False)
+        monkeypatch.setattr(Machine, "_fused_forward", Machine._reference_forward)
     reader, (batch, _) = build("tuned")
 
     def backward():

@@ -137,9 +137,12 @@ class Machine(Tunable):
         with without_autocast(inputs.device):
             if self.tuned and inputs.is_cpu:
                 return self._fused_forward(inputs.float(), lengths)
-            states = self.states(inputs.to(self.first_reads.dtype), lengths)
-            outputs = torch.stack([torch.cat([state.controller[-1][0], state.reads], 1) for state in states], 1)
-            return outputs * (torch.arange(inputs.shape[1], device=inputs.device) < lengths[:, None])[..., None]
+            return self._reference_forward(inputs.to(self.first_reads.dtype), lengths)
+
+    def _reference_forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        steps = [torch.cat([state.controller[-1][0], state.reads], 1) for state in self.states(inputs, lengths)]
+        mask = torch.arange(inputs.shape[1], device=inputs.device) < lengths[:, None]
+        return torch.stack(steps, 1) * mask[..., None]
 
     def _fused_forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         from qa_zoo.kernels.ntm_cpu.scan import ControllerWeights, HeadWeights, scan
