@@ -14,7 +14,7 @@ from qa_zoo.data.sources.files import Files
 from qa_zoo.data.sources.squad import Squad
 from qa_zoo.inference.entailment import hypothesis, premise
 from qa_zoo.inference.model import average
-from qa_zoo.inference.pipeline import Study, Weights
+from qa_zoo.inference.pipeline import StageOutputs, Weights
 from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.span import SpanTask
 from tests.helpers import example, snapshot, write, write_rows
@@ -80,13 +80,13 @@ def test_the_pipeline_weighs_passages_by_gamma_and_external_scores_and_answers_b
         )
 
     asked = Example("1", "Who?", (Passage("Al"), Passage("Bo")))
-    study = Study(asked, [reading(Al=0.9, Bo=0.1), reading(bo=0.6, Cy=0.4)], [-0.5, 0.0], np.array([3.0, 1.0]))
-    assert study.combined(Weights(0, 0, 0)).ranking == pytest.approx({"Al": 0.45, "bo": 0.35, "Cy": 0.2})
-    sharp = study.combined(Weights(2, 0, 0))
+    output = StageOutputs(asked, [reading(Al=0.9, Bo=0.1), reading(bo=0.6, Cy=0.4)], [-0.5, 0.0], np.array([3.0, 1.0]))
+    assert output.combine(Weights(0, 0, 0)).ranking == pytest.approx({"Al": 0.45, "bo": 0.35, "Cy": 0.2})
+    sharp = output.combine(Weights(2, 0, 0))
     assert (sharp.relevance, sharp.answer, sharp.span.passage) == (pytest.approx((0.2, 0.8)), "bo", 1)
-    assert study.combined(Weights(1, 1, 0)).relevance == pytest.approx((0.6, 0.4))
-    study.entailed = {"Al": np.log(0.01), "Cy": np.log(0.81)}
-    assert study.combined(Weights(0, 0, 0.5)).ranking == pytest.approx({"Cy": 0.52, "Al": 0.13})
+    assert output.combine(Weights(1, 1, 0)).relevance == pytest.approx((0.6, 0.4))
+    output.entailed = {"Al": np.log(0.01), "Cy": np.log(0.81)}
+    assert output.combine(Weights(0, 0, 0.5)).ranking == pytest.approx({"Cy": 0.52, "Al": 0.13})
 
 
 def test_premise_and_hypothesis():

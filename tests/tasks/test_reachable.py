@@ -3,6 +3,7 @@
 import json
 import random
 import unicodedata
+from itertools import product
 
 import numpy as np
 import pytest
@@ -117,9 +118,14 @@ def check(cli, model, perfect):
     return len(reachable) / len(table)
 
 
-@pytest.mark.parametrize("model", PERFECT)
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
-@pytest.mark.parametrize("script", SCRIPTS)
+def cases():
+    """Every task in every script. The quick tests give each task one script, in turn."""
+    for seed, (row, model), (column, script) in product(range(2), enumerate(PERFECT), enumerate(SCRIPTS)):
+        is_quick = seed == 0 and column == (row + 2) % len(SCRIPTS)
+        yield pytest.param(script, seed, model, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("script", "seed", "model"), list(cases()))
 def test_a_perfect_reader_scores_on_all_that_is_reachable(cli, script, seed, model):
     write_rows("train.jsonl", rows(script, 60, f"t{seed}"))
     write_rows("dev.jsonl", rows(script, 60, f"v{seed}"))
@@ -127,6 +133,7 @@ def test_a_perfect_reader_scores_on_all_that_is_reachable(cli, script, seed, mod
     assert least < check(cli, model, PERFECT[model]) < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_facts_are_reachable_only_if_the_passages_have_them(cli, script):
     for name in ("train", "dev"):

@@ -11,7 +11,7 @@ from qa_zoo.data.marking import Marked
 from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import pieces
 from qa_zoo.inference.model import average
-from qa_zoo.inference.pipeline import Study, Weights
+from qa_zoo.inference.pipeline import StageOutputs, Weights
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.choice import Choices, ChoiceTask
@@ -100,6 +100,15 @@ def test_ensembles_and_pipelines_merge_by_the_same_rule():
     ]
     asked = Example("1", "?", (Passage("x"), Passage("y")))
     ensembled = average([[Answered(0, reading, asked)] for reading in readings])[0].prediction
-    combined = Study(asked, readings, None, np.ones(2)).combined(Weights(0, 0, 0))
+    combined = StageOutputs(asked, readings, None, np.ones(2)).combine(Weights(0, 0, 0))
     assert ensembled.ranking == combined.ranking == {"U.S.": 0.375, "5": 0.25, "-5": 0.125, "C#": 0.125, "C++": 0.125}
     assert combined.span.passage == 1
+
+
+@pytest.mark.parametrize("task", [ClozeTask(), ChoiceTask()])
+def test_a_word_is_given_with_the_sign_or_symbol_that_it_has_there(task):
+    batch = collated(task, example("5 -5 C C++ 2-3", "Low?", "-5"))
+    weights = torch.zeros(batch.inputs.passage.words.shape)
+    outputs = Choices(torch.zeros(1, 8), weights) if isinstance(task, ChoiceTask) else weights
+    assert list(task.decode(outputs, batch.rows)[0].ranking) == ["5", "-5", "C", "C++", "2-3"]
+    assert batch.inputs.answer.item() == (1 if isinstance(task, ChoiceTask) else 2)

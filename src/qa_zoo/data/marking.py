@@ -22,8 +22,6 @@ Numbers = NDArray[np.int64]
 
 _INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 _LONE_HYPHEN = "\u2010"  # The tokeniser keeps no word together across this one.
-_AFTER_SIGN = re.compile(r"(?<=(?<![\w)%-])[-\u2212])\d")
-_BEFORE_SYMBOL = re.compile(r"(?<=[^\W\d])(\+\+|#)")
 _LONGEST_QUESTION = 1000
 STEM_LETTERS = 5  # Without a tagger, this many of a word's first letters stand for its lemma.
 _RECORD = struct.Struct("3I")  # A token's length, its shape and the hash of its lemma.
@@ -55,7 +53,7 @@ class _Layout(NamedTuple):
     tokens: _Tokens
     sizes: list[int]
     offsets: Numbers
-    openings: Numbers
+    sentence_starts: Numbers
     facts: list[Fact]
 
 
@@ -120,15 +118,15 @@ def _layout(
     facts: dict[int, Fact] = {}  # By first token, so that a sentence without any gives way to the next.
     for passage, (first, end), start in zip(passages, pairwise(ends), passage_starts(passages), strict=False):
         if passage.sentences:
-            openings = offsets[:, 0].searchsorted([start + at for at in passage.sentences]).tolist()
+            sentence_starts = offsets[:, 0].searchsorted([start + at for at in passage.sentences]).tolist()
         else:
-            openings = [first + at for at in tokens.sentence_starts(found.words[first:end], full_stops)]
-        facts |= {opening: Fact(passage.title, number) for number, opening in enumerate(openings)}
+            sentence_starts = [first + at for at in tokens.sentence_starts(found.words[first:end], full_stops)]
+        facts |= {opening: Fact(passage.title, number) for number, opening in enumerate(sentence_starts)}
         if first < end:
             found.marks[first] |= 1 << OPENS_PASSAGE.shift
     facts.pop(len(found.words), None)
-    found.marks[openings := np.array(list(facts), np.int64)] |= 1 << OPENS_SENTENCE.shift
-    return _Layout(found, sizes, offsets, openings, list(facts.values()))
+    found.marks[sentence_starts := np.array(list(facts), np.int64)] |= 1 << OPENS_SENTENCE.shift
+    return _Layout(found, sizes, offsets, sentence_starts, list(facts.values()))
 
 
 def _content(found: _Tokens) -> list[int]:
@@ -148,7 +146,7 @@ class Marked:
         words: The passages' words.
         sizes: The number of tokens in each of the example's passages.
         offsets: Each token's start and end in `Example.context`.
-        openings: Each sentence's first token.
+        sentence_starts: Each sentence's first token.
         facts: Each sentence as supporting facts name it.
     """
 
@@ -158,7 +156,9 @@ class Marked:
         check_size(example, len(split_words(example.question)), "tokens in its question", _LONGEST_QUESTION)
         self.example, self._affixes = example, affixes
         self._options = tagger, affixes, full_stops
-        self._tokens, self.sizes, self.offsets, self.openings, self.facts = _layout(example.passages, *self._options)
+        self._tokens, self.sizes, self.offsets, self.sentence_starts, self.facts = _layout(
+            example.passages, *self._options
+        )
         self.words = self._tokens.words
 
     @cached_property
@@ -169,21 +169,23 @@ class Marked:
     @cached_property
     def sentence_sizes(self) -> Numbers:
         """The number of tokens in each sentence."""
-        return np.append(self.openings, len(self.words))[1:] - self.openings
+        return np.append(self.sentence_starts, len(self.words))[1:] - self.sentence_starts
 
     @cached_property
     def sentence_offsets(self) -> Numbers:
         """Each sentence's start and end in `Example.context`."""
-        return np.stack([self.offsets[self.openings, 0], self.offsets[self.openings + self.sentence_sizes - 1, 1]], 1)
+        return np.stack(
+            [self.offsets[self.sentence_starts, 0], self.offsets[self.sentence_starts + self.sentence_sizes - 1, 1]], 1
+        )
 
     def content_lemmas(self, text: str) -> list[int]:
         """Give the hashes of another text's distinct lemmas, but for stop words."""
         return _content(_tokens([split_affixes(text, self._affixes)], None)[0])
 
-    def holds(self, lemmas: Sequence[int]) -> NDArray[np.bool_]:
+    def sentences_holding(self, lemmas: Sequence[int]) -> NDArray[np.bool_]:
         """Tell which sentence holds which of some lemmas, as `[sentences, lemmas]`."""
         places = np.array(lemmas, np.int64)[:, None] == self._tokens.lemmas
-        return np.logical_or.reduceat(places, self.openings, 1).T.copy()
+        return np.logical_or.reduceat(places, self.sentence_starts, 1).T.copy()
 
     @cached_property
     def _question(self) -> _Tokens:
@@ -197,7 +199,7 @@ class Marked:
     @cached_property
     def question_matches(self) -> NDArray[np.bool_]:
         """Which sentence holds which of those."""
-        return self.holds(self.question_lemmas)
+        return self.sentences_holding(self.question_lemmas)
 
     @cached_property
     def marks(self) -> Numbers:
@@ -244,7 +246,7 @@ class Marked:
 
     def _is_whole(self, first: int, last: int) -> bool:
         start, end = self.offsets[first, 0], self.offsets[last, 1]
-        return not (_AFTER_SIGN.match(self._context, start) or _BEFORE_SYMBOL.match(self._context, end))
+        return tokens.with_symbols(self._context, start, end) == (start, end)
 
 
 def weighted_overlap(holds: NDArray[np.bool_]) -> NDArray[np.float64]:

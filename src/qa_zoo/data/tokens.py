@@ -4,6 +4,7 @@ A token's *word* is its normal form: lower case, and spelt as in the Penn Treeba
 GloVe use. Tokens cover every character but white space, so offsets into the original follow from their lengths.
 """
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -33,6 +34,8 @@ TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.V1,
 )
+_SIGN = re.compile(r"[-\u2212](?<![\w)%-].)(?=\d)")
+_SYMBOLS = re.compile(r"(?:\+(?<=[^\W\d].)\+|#(?<=[^\W\d].))")
 _TREEBANK = {
     "(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-",
     "\u201c": "``", "\u201d": "''", '"': "''", "\u2018": "`", "\u2014": "--", "\u2013": "--", "\u3002": ".",
@@ -125,6 +128,19 @@ def spans(text: str, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
     starts = np.flatnonzero(~np.strings.isspace(characters))[lengths.cumsum() - lengths]
     return np.stack([starts, starts + lengths], 1)
+
+
+def has_symbols(text: str) -> bool:
+    """Tell quickly whether `with_symbols` could widen anything in a text."""
+    return bool(_SIGN.search(text) or "++" in text or "#" in text)
+
+
+def with_symbols(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widen some tokens' characters to the symbols that belong to them: the sign of -5, or the end of C++ or C#."""
+    if start and _SIGN.match(text, start - 1):
+        start -= 1
+    symbols = _SYMBOLS.match(text, end)
+    return start, symbols.end() if symbols else end
 
 
 class Document:

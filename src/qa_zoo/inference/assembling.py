@@ -11,7 +11,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.inference.derived_run import copy_model, new_run
 from qa_zoo.inference.entailment import Entailment
 from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
-from qa_zoo.inference.pipeline import Pipeline, Study, Weights
+from qa_zoo.inference.pipeline import Pipeline, StageOutputs, Weights
 from qa_zoo.inference.provenance import check_unchanged, is_own_split, recall_validation
 from qa_zoo.inference.scoring import check_scorable, scorable, scorer_of, write_results
 from qa_zoo.metrics.base import Scorer
@@ -22,31 +22,31 @@ from qa_zoo.tasks.ranking import RankingTask
 _GAMMAS, _POWERS, _LAMBDAS = (1, 2, 4, 8, 16, 32), (0, 0.5, 1, 2, 4), (0, 0.1, 0.25, 0.5, 0.75, 1)
 
 
-def _evaluated(studies: Sequence[Study], weights: Weights, scorer: type[Scorer]) -> Evaluation:
-    return Evaluation.of([Answered(row, s.combined(weights), s.example) for row, s in enumerate(studies)], scorer)
+def _evaluated(outputs: Sequence[StageOutputs], weights: Weights, scorer: type[Scorer]) -> Evaluation:
+    return Evaluation.of([Answered(row, s.combine(weights), s.example) for row, s in enumerate(outputs)], scorer)
 
 
-def _tuned(pipeline: Pipeline, studies: Sequence[Study], scorer: type[Scorer]) -> dict[str, Weights]:
+def _tuned(pipeline: Pipeline, outputs: Sequence[StageOutputs], scorer: type[Scorer]) -> dict[str, Weights]:
     """Tune each stage on top of the reader, and then all together. The pipeline gets the last row."""
 
     def best(*grid: Sequence[float]) -> Weights:
-        return max(map(Weights._make, product(*grid)), key=lambda weights: _evaluated(studies, weights, scorer).main)
+        return max(map(Weights._make, product(*grid)), key=lambda weights: _evaluated(outputs, weights, scorer).main)
 
     rows = {"reader_alone": Weights(0, 0, 0), "with_bm25": best([0], _POWERS[1:], [0])}
     if pipeline.ranker:
         rows |= {"with_ranker": best(_GAMMAS, [0], [0]), "with_ranker_and_bm25": best(_GAMMAS, _POWERS, [0])}
     pipeline.weights = list(rows.values())[-1]
     if pipeline.entailment:
-        pipeline.check(studies)
+        pipeline.check_entailment(outputs)
         pipeline.weights = rows["with_entailment"] = best(*([weight] for weight in pipeline.weights[:2]), _LAMBDAS)
     return rows
 
 
 def _by_stage(pipeline: Pipeline, table: Table, stages: dict[str, Weights], scorer: type[Scorer]) -> Evaluation:
     """Score the whole pipeline, and beside that each stage, from one reading of a split."""
-    studies = pipeline.study(list(map(table.example, range(len(table)))))
-    pipeline.check(studies)
-    by_stage = {name: _evaluated(studies, weights, scorer) for name, weights in stages.items()}
+    outputs = pipeline.run_stages(list(map(table.example, range(len(table)))))
+    pipeline.check_entailment(outputs)
+    by_stage = {name: _evaluated(outputs, weights, scorer) for name, weights in stages.items()}
     whole = list(by_stage.values())[-1]
     whole.scores.update({f"{m}/{name}": own.scores[m] for m in scorer.names[:2] for name, own in by_stage.items()})
     return whole
@@ -74,7 +74,7 @@ def build_pipeline(
     split, rows = corpus.tuning(lister)
     if not len(rows):
         raise InputError(f"{corpus.source.title} has too few training examples to hold any out for tuning.")
-    stages = _tuned(pipeline, pipeline.study(list(map(corpus.table(split, lister).example, rows))), scorer)
+    stages = _tuned(pipeline, pipeline.run_stages(list(map(corpus.table(split, lister).example, rows))), scorer)
 
     evaluations = {"validation": _by_stage(pipeline, corpus.table("validation", pipeline.task), stages, scorer)}
     if has_test:

@@ -24,7 +24,7 @@ def hypothesis(question: str, answer: str) -> str:
 def premise(example: Example, span: Span) -> str:
     """Give the sentence, or the sentences, that a span lies in."""
     marked = Marked(example)
-    first, last = marked.openings.searchsorted(marked.covering(span), "right") - 1
+    first, last = marked.sentence_starts.searchsorted(marked.covering(span), "right") - 1
     return example.context[marked.sentence_offsets[first, 0] : marked.sentence_offsets[last, 1]]
 
 

@@ -17,7 +17,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment, hypothesis, premise
 from qa_zoo.inference.model import Model, Tabulate, example_of
 from qa_zoo.tasks.base import Answered
-from qa_zoo.tasks.ranking import RankingTask, sharpened
+from qa_zoo.tasks.ranking import RankingTask, passage_probabilities
 from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
 
 _CHECKED = 5  # answers whose entailment is asked for
@@ -41,7 +41,7 @@ _USUAL = (Weights(0, 2, 0), Weights(2, 1, 0))  # as tuned on SQuAD's passages, w
 
 
 @dataclass
-class Study:
+class StageOutputs:
     """All that the stages make of one example, before they are weighed."""
 
     example: Example
@@ -50,11 +50,11 @@ class Study:
     external: NDArray[np.float64]
     entailed: dict[str, float] = field(default_factory=dict)
 
-    def combined(self, weights: Weights) -> Prediction:
+    def combine(self, weights: Weights) -> Prediction:
         """P(a) = Σ_i P(p_i) P(a | p_i). "No answer" counts only as far as every passage agrees on it."""
         shares = (self.external / max(self.external.max(), 1e-9)).clip(min=1e-3) ** weights.external
         if self.cosines is not None:
-            shares = shares * sharpened(self.cosines, weights.ranker).numpy()
+            shares = shares * passage_probabilities(self.cosines, weights.ranker).numpy()
         shares = shares / shares.sum()
         votes = []
         for passage, (share, reading) in enumerate(zip(shares.tolist(), self.readings, strict=True)):
@@ -96,13 +96,15 @@ class Pipeline(Model):
         self.weights, self.task = weights or _USUAL[bool(ranker)], reader.task
         self.seen = reader.seen | ranker.seen if ranker else reader.seen
 
-    def study(self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None) -> list[Study]:
+    def run_stages(
+        self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None
+    ) -> list[StageOutputs]:
         """Run the reader and the ranker. Without external `scores`, BM25 among an example's passages stands in."""
         apart = [replace(e, passages=(passage,), answers=()) for e in examples for passage in e.passages]
         readings = self.reader.predict(apart, posed=True)
         cosines = [ranked.relevance for ranked in self.ranker.predict(examples, posed=True)] if self.ranker else None
         return [
-            Study(
+            StageOutputs(
                 example,
                 list(islice(readings, len(example.passages))),
                 cosines[row] if cosines else None,
@@ -113,27 +115,28 @@ class Pipeline(Model):
             for row, example in enumerate(examples)
         ]
 
-    def check(self, studies: Sequence[Study]) -> None:
+    def check_entailment(self, outputs: Sequence[StageOutputs]) -> None:
         """Ask the classifier about the answers that are likeliest without it."""
         if self.entailment is None:
             return
         asked = []
-        for study in studies:
-            found = study.combined(self.weights._replace(entailment=0))
+        for output in outputs:
+            found = output.combine(self.weights._replace(entailment=0))
             if found.span:  # Nothing entails "yes", "no" or no answer.
-                asked += [(study, a, found.places[a]) for a in islice(found.ranking, _CHECKED) if a in found.places]
+                asked += [(output, a, found.places[a]) for a in islice(found.ranking, _CHECKED) if a in found.places]
         pairs = [
-            (premise(study.example, span), hypothesis(study.example.question, answer)) for study, answer, span in asked
+            (premise(output.example, span), hypothesis(output.example.question, answer))
+            for output, answer, span in asked
         ]
-        for (study, answer, _), value in zip(asked, self.entailment.log_probabilities(pairs), strict=True):
-            study.entailed[answer] = max(value, log(1e-9))
+        for (output, answer, _), value in zip(asked, self.entailment.log_probabilities(pairs), strict=True):
+            output.entailed[answer] = max(value, log(1e-9))
 
     def decide(self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None) -> list[Prediction]:
         """Answer some examples."""
-        studies = self.study(examples, scores)
+        outputs = self.run_stages(examples, scores)
         if self.weights.entailment:
-            self.check(studies)
-        return [study.combined(self.weights) for study in studies]
+            self.check_entailment(outputs)
+        return [output.combine(self.weights) for output in outputs]
 
     def answer_with_scores(self, *, passage: Sequence[str], question: str, scores: Sequence[float]) -> Prediction:
         """Answer one question, given a score of your own, 0 or more, for each passage."""

@@ -24,6 +24,6 @@ class Captions(CocoScorer):
 
 
 def _segment(prediction: Prediction, example: Example) -> Segment:
-    given = tokens(prediction.answer, example)
+    hypothesis = tokens(prediction.answer, example)
     references = [[word for word in tokens(answer.text, example) if word not in _STOPS] for answer in example.answers]
-    return Segment(given[:-1] if given and given[-1] in _STOPS else given, references)
+    return Segment(hypothesis[:-1] if hypothesis and hypothesis[-1] in _STOPS else hypothesis, references)

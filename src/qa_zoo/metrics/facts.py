@@ -17,9 +17,9 @@ def judge_facts(given: Collection[Fact] | None, gold: Collection[Fact]) -> tuple
     """Compare two sets of facts, giving `PARTS`."""
     if given is None:
         return 0.0, 0.0, 0.0, 0.0
-    ours, theirs = set(given), set(gold)
-    precision, recall = (len(ours & theirs) / max(1, len(side)) for side in (ours, theirs))
-    return f1_score(precision, recall), float(ours == theirs), precision, recall
+    predicted, expected = set(given), set(gold)
+    precision, recall = (len(predicted & expected) / max(1, len(side)) for side in (predicted, expected))
+    return f1_score(precision, recall), float(predicted == expected), precision, recall
 
 
 class SupportingFacts(MeanScorer):

@@ -42,8 +42,8 @@ def _run(arguments: list[str], segments: Sequence[Segment]) -> float:
         assert java.stdin
         assert java.stdout
         statistics = []
-        for given, references in segments:
-            texts = (" ".join(tokens).replace("|||", "") for tokens in (*(references or [[]]), given))
+        for hypothesis, references in segments:
+            texts = (" ".join(tokens).replace("|||", "") for tokens in (*(references or [[]]), hypothesis))
             print("SCORE", *texts, sep=" ||| ", file=java.stdin, flush=True)
             statistics.append(java.stdout.readline().strip())
         print("EVAL", *statistics, sep=" ||| ", file=java.stdin)

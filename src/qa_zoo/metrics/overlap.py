@@ -17,7 +17,7 @@ Gram = tuple[str, ...]
 class Segment(NamedTuple):
     """A system's tokens, and those of each reference."""
 
-    given: list[str]
+    hypothesis: list[str]
     references: list[list[str]]
 
 
@@ -29,31 +29,33 @@ def ngrams(tokens: Sequence[str], order: int) -> Iterator[Gram]:
 def bleu(segments: Sequence[Segment]) -> list[float]:
     """Give BLEU-1 to BLEU-4 of a corpus, with the brevity penalty from the closest reference lengths."""
     matched, total = [0] * len(_ORDERS), [0] * len(_ORDERS)
-    expected = 0
-    for given, references in segments:
-        expected += min(((abs(len(own) - len(given)), len(own)) for own in references), default=(0, 0))[1]
-        for place, order in enumerate(_ORDERS[: len(given)]):
+    reference_length = 0
+    for hypothesis, references in segments:
+        reference_length += min(
+            ((abs(len(tokens) - len(hypothesis)), len(tokens)) for tokens in references), default=(0, 0)
+        )[1]
+        for place, order in enumerate(_ORDERS[: len(hypothesis)]):
             allowed = [list(ngrams(reference, order)) for reference in references]
-            counts = Counter(ngrams(given, order))
+            counts = Counter(ngrams(hypothesis, order))
             for gram in counts.keys() & chain(*allowed):
                 matched[place] += min(counts[gram], max(grams.count(gram) for grams in allowed))
-            total[place] += len(given) - place
-    brevity = math.exp(min(0, 1 - (expected + _SMALL) / (total[0] + _TINY)))
+            total[place] += len(hypothesis) - place
+    brevity = math.exp(min(0, 1 - (reference_length + _SMALL) / (total[0] + _TINY)))
     precisions = [(hits + _TINY) / (count + _SMALL) for hits, count in zip(matched, total, strict=True)]
     return [brevity * math.prod(precisions[:order]) ** (1 / order) for order in _ORDERS]
 
 
 def rouge_l(segment: Segment) -> float:
     """Give the F-score of the longest common subsequence. Precision and recall each take their best reference."""
-    common = [(length, own) for own in segment.references if (length := _common_length(segment.given, own))]
+    common = [(length, tokens) for tokens in segment.references if (length := _lcs_length(segment.hypothesis, tokens))]
     if not common:
         return 0.0
-    precision = max(length for length, _ in common) / len(segment.given)
-    recall = max(length / len(own) for length, own in common)
+    precision = max(length for length, _ in common) / len(segment.hypothesis)
+    recall = max(length / len(tokens) for length, tokens in common)
     return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
 
 
-def _common_length(left: Sequence[str], right: Sequence[str]) -> int:
+def _lcs_length(left: Sequence[str], right: Sequence[str]) -> int:
     """Measure the longest common subsequence, with a row of its table in the bits of one integer (Hyyrö 2004)."""
     places: dict[str, int] = {}
     for place, token in enumerate(left):
@@ -69,22 +71,22 @@ def cider(segments: Sequence[Segment]) -> float:
     """Give CIDEr-D: the clipped cosine of n-gram counts, weighted by their rarity among these segments' references."""
     total = 0.0
     for order in _ORDERS:
-        counted = [[Counter(ngrams(own, order)) for own in segment.references] for segment in segments]
+        counted = [[Counter(ngrams(tokens, order)) for tokens in segment.references] for segment in segments]
         frequency = Counter(chain.from_iterable(set().union(*counts) for counts in counted))
-        for (given, references), reference_counts in zip(segments, counted, strict=True):
-            counts = Counter(ngrams(given, order))
+        for (hypothesis, references), reference_counts in zip(segments, counted, strict=True):
+            counts = Counter(ngrams(hypothesis, order))
             for reference, allowed in zip(references, reference_counts, strict=True):
                 if not counts.keys().isdisjoint(allowed):
-                    gap = len(given) - len(reference)
-                    cosine = _cosine(*(_weighted(own, frequency, len(segments)) for own in (counts, allowed)))
+                    gap = len(hypothesis) - len(reference)
+                    cosine = _cosine(*(_tf_idf(side, frequency, len(segments)) for side in (counts, allowed)))
                     total += cosine * math.exp(-(gap**2) / (2 * _LENGTH_DEVIATION**2)) / len(references)
     return 10 * total / len(_ORDERS) / len(segments)
 
 
-def _weighted(counts: Counter[Gram], frequency: Counter[Gram], documents: int) -> dict[Gram, float]:
+def _tf_idf(counts: Counter[Gram], frequency: Counter[Gram], documents: int) -> dict[Gram, float]:
     return {gram: count * math.log(documents / frequency.get(gram, 1)) for gram, count in counts.items()}
 
 
-def _cosine(given: dict[Gram, float], reference: dict[Gram, float]) -> float:
-    product = sum(min(given[gram], weight) * weight for gram, weight in reference.items() if gram in given)
-    return product and product / (math.hypot(*given.values()) * math.hypot(*reference.values()))
+def _cosine(hypothesis: dict[Gram, float], reference: dict[Gram, float]) -> float:
+    product = sum(min(hypothesis[gram], weight) * weight for gram, weight in reference.items() if gram in hypothesis)
+    return product and product / (math.hypot(*hypothesis.values()) * math.hypot(*reference.values()))

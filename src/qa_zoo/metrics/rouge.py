@@ -45,9 +45,9 @@ class Rouge(TextScorer, MeanScorer):
         scores = [_library(kinds).score(reference, given) for reference in references]
         found = []
         for kind in kinds:
-            own, *theirs = (max(0, len(text.split()) + 1 - _ORDERS[kind]) for text in (given, *references))
-            hits = sum(score[kind].precision * own for score in scores)
-            found.append(hits and 2 * hits / (own * len(theirs) + sum(theirs)))
+            predicted, *expected = (max(0, len(text.split()) + 1 - _ORDERS[kind]) for text in (given, *references))
+            hits = sum(score[kind].precision * predicted for score in scores)
+            found.append(hits and 2 * hits / (predicted * len(expected) + sum(expected)))
         return found
 
     def _stemmed(self, text: str) -> str:

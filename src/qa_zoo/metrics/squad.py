@@ -20,9 +20,9 @@ def official_normalize(answer: str) -> str:
 
 def token_overlap(given: str, gold: str) -> tuple[float, float]:
     """Give the precision and the recall of two normalised answers' words."""
-    ours, theirs = given.split(), gold.split()
-    shared = (Counter(ours) & Counter(theirs)).total()
-    return (shared / len(ours), shared / len(theirs)) if shared else (0.0, 0.0)
+    predicted, expected = given.split(), gold.split()
+    shared = (Counter(predicted) & Counter(expected)).total()
+    return (shared / len(predicted), shared / len(expected)) if shared else (0.0, 0.0)
 
 
 def f1_score(precision: float, recall: float) -> float:

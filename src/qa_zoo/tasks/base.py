@@ -1,4 +1,4 @@
-"""What stands between examples and a family of readers."""
+"""A task turns examples into a family of readers' batches, and their outputs into scored predictions."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -92,8 +92,8 @@ class Task(ABC, Generic[Inputs]):
         other_protocols: The others that can judge them.
         points: Whether an answer must stand in its passage.
         open_ended: Whether it answers questions in words.
-        holds_out: Whether thresholds are tuned for it, on examples that training leaves alone.
-        reach: Which answers it can give, and what to do about others.
+        holds_out: Whether some training examples are held out, to tune its thresholds on.
+        reach: For an error message: which answers it can give, and what to do about others.
     """
 
     scorer: ClassVar[type[Scorer]]
@@ -105,12 +105,14 @@ class Task(ABC, Generic[Inputs]):
 
     def scorer_for(self, source: Source) -> type[Scorer] | None:
         """Choose the first of a data set's protocols that can judge this task's answers."""
-        for protocol in source.protocols if self.scorer.protocol else ():
+        if not source.protocols or not self.scorer.protocol:
+            return for_source(self.scorer, source)
+        for protocol in source.protocols:
             if protocol == self.scorer.protocol:
                 return for_source(self.scorer, source)
             if protocol in self.other_protocols:
                 return for_source(Scorer.named(protocol), source)
-        return None if source.protocols and self.scorer.protocol else for_source(self.scorer, source)
+        return None
 
     def unsuited(self, source: Source) -> str | None:
         """Say, without reading it, why a data set's answers are beyond this task, if they are."""

@@ -12,7 +12,7 @@ from qa_zoo.data.batches import Inputs
 from qa_zoo.data.cutting import with_question
 from qa_zoo.data.example import Example
 from qa_zoo.data.table import Table
-from qa_zoo.data.tokens import BLANK, pieces, words
+from qa_zoo.data.tokens import BLANK, has_symbols, pieces, with_symbols, words
 from qa_zoo.data.vocabulary import BEGIN, END
 from qa_zoo.metrics.accuracy import Accuracy
 from qa_zoo.tasks.affixes import learn_affixes, with_affixes
@@ -49,9 +49,19 @@ class CandidateTask(BlankTask[Inputs]):
         """Give the normal form of each token of the passages."""
         return words(split_affixes(example.context, self.affixes))
 
-    def passage_pieces(self, example: Example) -> list[str]:
-        """Give each of those tokens as it is written."""
-        return pieces(split_affixes(example.context, self.affixes))
+    def token_answers(self, example: Example, passage: list[str]) -> list[str]:
+        """Give the words, joined by spaces, of the answer that each token of `passage_words` stands for."""
+        if not has_symbols(example.context):
+            return passage
+        spellings = zip(passage, self.token_spellings(example), strict=True)
+        return [" ".join(words(spelling)) if has_symbols(spelling) else word for word, spelling in spellings]
+
+    def token_spellings(self, example: Example) -> list[str]:
+        """Give that answer as it is written there. The 5 of -5 stands for -5, and the C of C++ for C++."""
+        context = example.context
+        if not has_symbols(context):
+            return pieces(split_affixes(context, self.affixes))
+        return [context[slice(*with_symbols(context, *span))] for span in self.offsets(example).tolist()]
 
     def offsets(self, example: Example) -> NDArray[np.int64]:
         return token_offsets(example.context, self.affixes)

@@ -12,12 +12,12 @@ from qa_zoo.data.marking import Numbers
 _END = -1
 
 
-def allows(allowed: Numbers | None, first: int, last: int) -> bool:
+def is_allowed(allowed: Numbers | None, first: int, last: int) -> bool:
     """Tell whether a chunk is allowed. `None` allows all."""
-    return allowed is None or bool(allowed[first] >> last - first & 1)
+    return allowed is None or bool((allowed[first] >> (last - first)) & 1)
 
 
-def pattern(marks: Numbers) -> str:
+def tag_pattern(marks: Numbers) -> str:
     """Write down some tokens' parts of speech."""
     return " ".join(map(str, marking.PART_OF_SPEECH.of(marks).tolist()))
 
@@ -32,19 +32,20 @@ def _trie(patterns: tuple[str, ...]) -> dict[int, Any]:
     return root
 
 
-def by_trie(marks: Numbers, patterns: Iterable[str]) -> Numbers:
+def trie_chunks(marks: Numbers, patterns: Iterable[str]) -> Numbers:
     """Allow the chunks whose parts of speech are those of some training answer (Yu et al. 2016); failing any, all."""
     root, tags = _trie(tuple(patterns)), marking.PART_OF_SPEECH.of(marks).tolist()
     allowed = np.zeros(len(tags), np.int64)
     for start in range(len(tags)):
         node, length = root, 0
         while start + length < len(tags) and (node := node.get(tags[start + length], {})):
-            allowed[start] |= (_END in node) << length
+            if _END in node:
+                allowed[start] |= 1 << length
             length += 1
     return allowed if allowed.any() else ~allowed
 
 
-def by_phrase(marks: Numbers, longest: int) -> Numbers:
+def phrase_chunks(marks: Numbers, longest: int) -> Numbers:
     """Allow each whole run of content words that are alike in having a capital and in being in the question."""
     kinds = np.where(marking.STOP.of(marks), 0, 1 + marking.CAPITAL.of(marks) + 2 * marking.LEMMA_ASKED.of(marks))
     starts = np.flatnonzero((np.diff(kinds, prepend=-1) != 0) | (marking.OPENS_SENTENCE.of(marks) > 0))
@@ -53,9 +54,10 @@ def by_phrase(marks: Numbers, longest: int) -> Numbers:
     return allowed
 
 
-def listed(places: Iterable[tuple[int, int]], tokens: int, longest: int) -> Numbers:
+def listed_chunks(places: Iterable[tuple[int, int]], tokens: int, longest: int) -> Numbers:
     """Allow some chunks, given by their first and last tokens."""
     allowed = np.zeros(tokens, np.int64)
     for first, last in places:
-        allowed[first] |= (last - first < longest) << min(last - first, longest)
+        if last - first < longest:
+            allowed[first] |= 1 << (last - first)
     return allowed

@@ -46,23 +46,29 @@ class Choices(NamedTuple):
 class ChoiceTask(CandidateTask[ChoiceBatch]):
     """Each candidate gets a score of its own."""
 
-    def _candidates(self, example: Example) -> dict[tuple[str, ...], str]:
-        """Map each distinct candidate's words to its first spelling."""
-        found: dict[tuple[str, ...], str] = {}
+    def _candidates(self, example: Example) -> dict[str, str]:
+        """Map each distinct candidate's words, joined by spaces, to its first spelling."""
+        found: dict[str, str] = {}
         for candidate in example.candidates or self.answers:
-            found.setdefault(tuple(words(candidate)), candidate)
+            found.setdefault(" ".join(words(candidate)), candidate)
         if not example.candidates:
-            for word, piece in zip(self.passage_words(example), self.passage_pieces(example), strict=True):
-                if not is_punctuation(word):
-                    found.setdefault((word,), piece)
-        found.pop((), None)
+            for answer, spelling in self._mentions(example):
+                if not is_punctuation(answer):
+                    found.setdefault(answer, spelling)
+        found.pop("", None)
         return found
+
+    def _mentions(self, example: Example) -> list[tuple[str, str]]:
+        answers = self.token_answers(example, self.passage_words(example))
+        return list(zip(answers, self.token_spellings(example), strict=True))
 
     def featurize(self, example: Example) -> Features:
         (question, blank), candidates = self.question_words(example), list(self._candidates(example))
-        right = [candidates.index(key) for a in example.answers if (key := tuple(words(a.text))) in candidates]
-        texts = self.texts(self.passage_words(example), question) | {"candidates": list(chain(*candidates))}
-        arrays = {"blank": [blank], "sizes": list(map(len, candidates)), "answer": right[:1] or [0]}
+        golds = (" ".join(words(answer.text)) for answer in example.answers)
+        right = [candidates.index(gold) for gold in golds if gold in candidates]
+        phrases = [candidate.split(" ") for candidate in candidates]
+        texts = self.texts(self.passage_words(example), question) | {"candidates": list(chain(*phrases))}
+        arrays = {"blank": [blank], "sizes": list(map(len, phrases)), "answer": right[:1] or [0]}
         return Features(texts, arrays, trainable=bool(right))
 
     def collate(self, rows: Rows) -> ChoiceBatch:
@@ -82,8 +88,8 @@ class ChoiceTask(CandidateTask[ChoiceBatch]):
         """Spell candidates as the example lists them, or else a word of the passage as its most attended mention."""
         candidates = self._candidates(example)
         if not example.candidates:
-            passage, written = self.passage_words(example), self.passage_pieces(example)
-            for token in np.argsort(-attention[: len(passage)].float().numpy(), kind="stable")[::-1].tolist():
-                if (passage[token],) in candidates:
-                    candidates[passage[token],] = written[token]
+            mentions = self._mentions(example)
+            by_attention = np.argsort(-attention[: len(mentions)].float().numpy(), kind="stable")
+            most_attended = dict(mentions[token] for token in reversed(by_attention.tolist()))
+            return [most_attended.get(answer, spelling) for answer, spelling in candidates.items()]
         return list(candidates.values())

@@ -79,10 +79,12 @@ class ClozeTask(CandidateTask[ClozeBatch]):
         passage, (question, blank) = self.passage_words(example), self.question_words(example)
         phrases = self._phrases(example)
         numbers: dict[str, int] = {}
+        mentions = [0] * len(passage)
         if not example.candidates:
-            excluded = is_punctuation if self.stop_words else is_stop_word
-            numbers = dict(zip(filterfalse(excluded, dict.fromkeys(passage)), count(len(phrases) + 1)))
-        mentions = list(map(numbers.get, passage, repeat(0)))
+            answers = self.token_answers(example, passage)
+            is_excluded = is_punctuation if self.stop_words else is_stop_word
+            numbers = dict(zip(filterfalse(is_excluded, dict.fromkeys(answers)), count(len(phrases) + 1)))
+            mentions = list(map(numbers.get, answers, repeat(0)))
         if phrases:
             numbers |= _index(phrases).numbers
             for start, end, number in self._phrase_mentions(example, passage):
@@ -132,7 +134,7 @@ class ClozeTask(CandidateTask[ClozeBatch]):
         """Spell candidates as the example lists them, or else as the passage does at each one's most attended token."""
         if example.candidates:
             return [example.candidates[number - 1] for number in numbers]
-        written = self.passage_pieces(example)
+        written = self.token_spellings(example)
         if numbers and numbers[0] <= len(self.answers):  # Each token of a phrase stands for the whole of it.
             context, offsets = example.context, self.offsets(example)
             for start, end, _ in self._phrase_mentions(example, self.passage_words(example)):

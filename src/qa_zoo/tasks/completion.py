@@ -22,8 +22,8 @@ class CompletionTask(BlankTask[list[Prompt]]):
     """The reader gives each answer that it weighed with its probability."""
 
     def featurize(self, example: Example) -> Features:
-        givable = example.candidates or [gold.text for gold in example.answers if len(words(gold.text)) == 1]
-        arrays = {REACHABLE: [int(any(is_right(answer, example) for answer in givable))]}
+        possible = example.candidates or [gold.text for gold in example.answers if len(words(gold.text)) == 1]
+        arrays = {REACHABLE: [int(any(is_right(answer, example) for answer in possible))]}
         return Features({"passage": words(example.context) + words(example.question)}, arrays, trainable=True)
 
     def collate(self, rows: Rows) -> list[Prompt]:
@@ -38,6 +38,6 @@ class CompletionTask(BlankTask[list[Prompt]]):
 
     def decode(self, outputs: list[dict[str, float]], rows: Rows) -> list[Prediction]:
         return [
-            Prediction.likeliest(example.id, list(weighed), list(weighed.values()))
-            for example, weighed in zip(rows.examples, outputs, strict=True)
+            Prediction.likeliest(example.id, list(ranking), list(ranking.values()))
+            for example, ranking in zip(rows.examples, outputs, strict=True)
         ]

@@ -53,9 +53,9 @@ LINKS, LEVELS = len(Links._fields), 100
 
 def links(marked: Marked) -> NDArray[np.int64]:
     """Give the sentences' `Links` as whole numbers from 0 to `LEVELS`, in the shape `[sentences, LINKS]`."""
-    if not len(marked.openings):
+    if not len(marked.sentence_starts):
         return np.zeros((0, LINKS), np.int64)
-    passage_of, matches = marked.passages[marked.openings], marked.question_matches
+    passage_of, matches = marked.passages[marked.sentence_starts], marked.question_matches
     in_passage = passage_of[:, None] == np.arange(len(marked.sizes))  # sentences × passages
     passage_matches = in_passage.T @ matches
     overlap, passage_overlap = weighted_overlap(matches), weighted_overlap(passage_matches)
@@ -94,4 +94,4 @@ def _title_matches(marked: Marked) -> tuple[NDArray[np.float64], NDArray[np.bool
     shares = np.zeros((len(lemmas), len(titles)))
     shares[lemma_ids, np.arange(len(titles)).repeat(sizes)] = 1 / sizes.repeat(sizes)
     in_question = (lemmas[:, None] == marked.question_lemmas).any(1)
-    return in_question @ shares, marked.holds(lemmas.tolist()) @ shares > 0.99
+    return in_question @ shares, marked.sentences_holding(lemmas.tolist()) @ shares > 0.99

@@ -51,7 +51,7 @@ class Supported(NamedTuple):
     chosen: Bool[Tensor, "B S"]
 
 
-def _titled(example: Example) -> Example:
+def _with_distinct_titles(example: Example) -> Example:
     """Let facts tell passages apart: where several share a title or have none, they go by their numbers."""
     titles = [passage.title for passage in example.passages]
     if len(titles) == 1 or (all(titles) and len(set(titles)) == len(titles)):
@@ -89,7 +89,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         found = super().places(marked)
         if self.label == "first":
             return found[:1]
-        sentences = marked.openings.searchsorted([first for first, _ in found], "right") - 1
+        sentences = marked.sentence_starts.searchsorted([first for first, _ in found], "right") - 1
         facts = marked.example.supporting_facts
         return [place for place, s in zip(found, sentences, strict=True) if marked.facts[s] in facts] or found
 
@@ -100,7 +100,9 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         features = self.features(marked)
         supporting = np.array([fact in example.supporting_facts for fact in marked.facts], int)
         if not example.supporting_facts and len(supporting):
-            supporting[marked.openings.searchsorted([first for first, _ in self.places(marked)], "right") - 1] = 1
+            supporting[
+                marked.sentence_starts.searchsorted([first for first, _ in self.places(marked)], "right") - 1
+            ] = 1
         features.arrays.update(
             sizes=marked.sentence_sizes.tolist(),
             links=links(marked).ravel().tolist(),
@@ -114,15 +116,15 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
 
     def collate(self, rows: Rows) -> MultiHopBatch:
         sizes, flat = rows.array("sizes"), rows.array("links")
-        tied = pad(flat, (0, sizes.shape[1] * LINKS - flat.shape[1])).unflatten(1, (-1, LINKS)) / LEVELS
+        features = pad(flat, (0, sizes.shape[1] * LINKS - flat.shape[1])).unflatten(1, (-1, LINKS)) / LEVELS
         return MultiHopBatch(
-            self.span_batch(rows), sizes, tied, rows.array("supporting").bool(), rows.number("gold_facts")
+            self.span_batch(rows), sizes, features, rows.array("supporting").bool(), rows.number("gold_facts")
         )
 
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         predictions = []
         for row, example in enumerate(rows.examples):
-            marked = self.mark(example if example.supporting_facts else _titled(example))
+            marked = self.mark(example if example.supporting_facts else _with_distinct_titles(example))
             chosen, context = np.flatnonzero(outputs.chosen[row].numpy()), example.context
             support: dict[str, Any] = {"facts": tuple(marked.facts[sentence] for sentence in chosen)}
             support["sentences"] = tuple(context[start:end] for start, end in marked.sentence_offsets[chosen])

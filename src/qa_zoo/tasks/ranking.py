@@ -15,7 +15,7 @@ from qa_zoo.data.table import Features
 from qa_zoo.data.tokens import FullStops
 from qa_zoo.metrics.trec import Trec
 from qa_zoo.tasks.base import Task
-from qa_zoo.tasks.span import checked
+from qa_zoo.tasks.span import require_question
 
 
 class RankingBatch(NamedTuple):
@@ -44,7 +44,7 @@ def passage_arrays(marked: Marked) -> dict[str, list[int]]:
     return {"sizes": marked.sizes, "relevant": [place in right for place in range(len(marked.sizes))]}
 
 
-def sharpened(cosines: Sequence[float] | Tensor, gamma: float) -> Tensor:
+def passage_probabilities(cosines: Sequence[float] | Tensor, gamma: float) -> Tensor:
     """Make a distribution of a ranker's scores: each, moved into [0, 1], to the power γ."""
     return (gamma * ((1 + torch.as_tensor(cosines, dtype=torch.float64)) / 2).clamp(min=1e-6).log()).softmax(0)
 
@@ -67,7 +67,7 @@ class RankingTask(Task[RankingBatch]):
         self.full_stops = full_stops
 
     def pose(self, example: Example) -> Example:
-        return checked(example)
+        return require_question(example)
 
     def featurize(self, example: Example) -> Features:
         marked = Marked(example, full_stops=self.full_stops)
@@ -86,7 +86,7 @@ class RankingTask(Task[RankingBatch]):
             cosines = cosines[: len(example.passages)]
             totals: dict[str, float] = {}
             places: dict[str, Span] = {}
-            shares = sharpened(cosines, self._GAMMA).tolist()
+            shares = passage_probabilities(cosines, self._GAMMA).tolist()
             for place, (passage, share) in enumerate(zip(example.passages, shares, strict=True)):
                 if share > totals.get(passage.text, -1.0):
                     totals[passage.text], places[passage.text] = share, Span(place, 0, len(passage.text))

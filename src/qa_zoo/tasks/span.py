@@ -25,9 +25,9 @@ from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks, Gold, within_passages
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.tokens import Tokens
-from qa_zoo.tasks import candidates as allowing
 from qa_zoo.tasks.affixes import learn_affixes
 from qa_zoo.tasks.base import REACHABLE, Task, is_right, reachable_rows
+from qa_zoo.tasks.candidates import is_allowed, listed_chunks, phrase_chunks, tag_pattern, trie_chunks
 
 Length = Annotated[int, Field(ge=1, le=30)]
 
@@ -63,7 +63,7 @@ class ExtractiveTask(Task[Inputs]):
         return [f"validation: a right answer is among the candidates for {recall:.1%} of the examples."]
 
     def pose(self, example: Example) -> Example:
-        return checked(example)
+        return require_question(example)
 
     def prediction(self, example: Example, offsets: Numbers, chunks: Chunks, row: int, **more: Any) -> Prediction:
         """Add up the chunks that are the same answer. Each is spelt and placed as its likeliest chunk is."""
@@ -105,7 +105,7 @@ def ranked_answers(example: Example, prediction: Prediction) -> list[Evidence]:
     return [Shading("Likeliest chunks", sorted(shaded)), Ranking("Ranked answers", items)]
 
 
-def checked(example: Example) -> Example:
+def require_question(example: Example) -> Example:
     """Refuse a question that lacks its text or its passage."""
     if not example.context.strip():
         raise InputError(f"Question {example.id}: the passage is empty.")
@@ -170,7 +170,7 @@ class ChunkTask(ExtractiveTask[Inputs]):
         for row in np.setdiff1d(train.trainable, train.held_out):
             starts, ends = train.columns["gold_starts"][row], train.columns["gold_ends"][row]
             if len(starts):
-                found.add(allowing.pattern(train.columns["marks"][row][starts[0] : ends[0]]))
+                found.add(tag_pattern(train.columns["marks"][row][starts[0] : ends[0]]))
         return super().learn(train) | {"patterns": sorted(found)}
 
     def mark(self, example: Example) -> Marked:
@@ -199,11 +199,11 @@ class ChunkTask(ExtractiveTask[Inputs]):
             for first, last in dict.fromkeys(self.places(marked))
             if other is None and last - first < self.max_length and self._is_learnable(allowed, first, last)
         ][:_MOST_GOLD]
-        givable = [marked.text(start, end - 1) for start, end in spans if allowing.allows(allowed, start, end - 1)]
+        possible = [marked.text(start, end - 1) for start, end in spans if is_allowed(allowed, start, end - 1)]
         if other is not None and self._may_give(other, example):
-            givable.append(other)
+            possible.append(other)
         arrays = {
-            REACHABLE: [int(any(is_right(answer, example) for answer in givable))],
+            REACHABLE: [int(any(is_right(answer, example) for answer in possible))],
             "marks": marked.marks.tolist(),
             "question_marks": question_marks,
             "gold_starts": [start for start, _ in spans],
@@ -215,7 +215,7 @@ class ChunkTask(ExtractiveTask[Inputs]):
         return Features({"passage": marked.words, "question": question}, arrays, trainable)
 
     def _is_learnable(self, allowed: Numbers | None, first: int, last: int) -> bool:
-        return allowing.allows(allowed, first, last)
+        return is_allowed(allowed, first, last)
 
     def _other_answer(self, example: Example) -> str | None:
         """Say which of `others` is right, if any."""
@@ -227,16 +227,16 @@ class ChunkTask(ExtractiveTask[Inputs]):
     def _allowed(self, marked: Marked) -> Numbers | None:
         if marked.example.candidates:
             mentions = (place for text in marked.example.candidates for place in marked.occurrences(text))
-            return allowing.listed(mentions, len(marked.words), self.max_length)
+            return listed_chunks(mentions, len(marked.words), self.max_length)
         if self.candidates == "phrases":
-            return allowing.by_phrase(marked.marks, self.max_length)
-        return allowing.by_trie(marked.marks, self.patterns) if self.patterns else None
+            return phrase_chunks(marked.marks, self.max_length)
+        return trie_chunks(marked.marks, self.patterns) if self.patterns else None
 
     def span_batch(self, rows: Rows) -> SpanBatch:
         """Collate what `features` made."""
         passage, marks, longest = rows.text("passage"), rows.array("marks"), self.max_length
-        number = ((marks >> marking.OPENS_PASSAGE.shift) & 1).cumsum(1) * passage.mask
-        candidates = within_passages(number, longest)
+        passage_numbers = ((marks >> marking.OPENS_PASSAGE.shift) & 1).cumsum(1) * passage.mask
+        candidates = within_passages(passage_numbers, longest)
         if (restricted := rows.sizes("allowed") > 0).any():
             allowed = pad(given := rows.array("allowed"), (0, marks.shape[1] - given.shape[1]))
             candidates &= ((allowed[..., None] >> torch.arange(longest)) & 1).bool() | ~restricted[:, None, None]
