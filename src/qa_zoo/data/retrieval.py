@@ -31,7 +31,7 @@ def _terms(word: str) -> tuple[str, ...]:
     elif around := _AROUND_APOSTROPHE.fullmatch(word):
         forms.append(around[1] or around[2])
     else:  # Arabic and Hebrew attach "and", "in" and "the".
-        attached = _PREFIXES.match(word).end()  # type: ignore[union-attr]
+        attached = _PREFIXES.match(word).end()
         forms += [word[start:] for start in range(1, min(attached, len(word) - _SHORTEST_ROOT) + 1)]
     return tuple(dict.fromkeys(form[:STEM_LETTERS] for form in forms))
 
