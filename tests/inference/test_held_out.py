@@ -146,4 +146,6 @@ def test_limits_take_seeded_samples_and_say_so(cli):
     assert "sample" not in cli("evaluate", "run", "--limit", "41", "--output", "41.jsonl").err
     assert set(ids(run.predictions("validation"))) < set(ids("20.jsonl")) < set(ids("41.jsonl"))
     assert ids("20.jsonl") != ids("41.jsonl")[:20]
+    scored = cli("score", "20.jsonl", "--data", "stories", "data.evaluation_size=41", "++data.evaluation_limit=20")
+    assert ("a random sample of 20 of 41" in scored.err, "no prediction" in scored.err) == (True, False)
     assert cli("evaluate", "run", "--limit", "0").status == 2

@@ -118,7 +118,7 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
         if statuses[run]["metric"] != metric:
             raise InputError(f"{run.path} has no {metric}, by which {finished[0].path} is judged. Compare them apart.")
     ascends = statuses[finished[0]]["higher_is_better"]
-    splits = {run: _held_out_splits(statuses[run]) for run in finished}
+    splits = {run: held_out_splits(statuses[run]) for run in finished}
     bounds = _score_range([metrics[run][split][metric] for run in finished for split in splits[run]], ascends)
     notes = [
         f"{run.path} was tested on its validation data, so it has no test score here."
@@ -161,7 +161,7 @@ def compare_or_list(runs: Sequence[Run]) -> Comparison:
         return compare(runs, rank=False)
 
 
-def _held_out_splits(status: dict[str, Any]) -> list[str]:
+def held_out_splits(status: dict[str, Any]) -> list[str]:
     """Name the splits that a run was scored on, less a test split that is its validation split over again."""
     digests = status["scored_on"]
     if digests.get("test") == digests.get("validation"):

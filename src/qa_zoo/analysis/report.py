@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qa_zoo.analysis import formats
 from qa_zoo.analysis.browsing import Browser, Scored, browser
-from qa_zoo.analysis.comparison import Group, compare_or_list
+from qa_zoo.analysis.comparison import Group, compare_or_list, held_out_splits
 from qa_zoo.analysis.scores import score_cells
 from qa_zoo.errors import InputError
 from qa_zoo.pictures import charts
@@ -24,7 +24,7 @@ def run_report(run: Run, split: str | None = None) -> str:
         raise InputError(f"{run.path} has not finished ({status['state']}). Continue it with resume={run.path}.")
     train, metric, split = metrics.pop("train"), status["metric"], _split([run], split)
     overall = {
-        name: {key: value for key, value in scores.items() if "/" not in key} for name, scores in metrics.items()
+        name: {key: value for key, value in metrics[name].items() if "/" not in key} for name in held_out_splits(status)
     }
     effort = "{steps:,} steps in {seconds:,.0f} s. ".format(**train) if train["steps"] else ""
     scored = Scored.of(run, split)
@@ -62,7 +62,7 @@ def _name(group: Group) -> str:
 
 
 def _split(runs: Sequence[Run], asked: str | None) -> str:
-    scored = [split for split in ("validation", "test") if all(split in run.metrics() for run in runs)]
+    scored = [split for split in ("validation", "test") if all(split in held_out_splits(r.status()) for r in runs)]
     if asked and asked not in scored:
         raise InputError(f"{runs[0].path} was not scored on {asked}, only on {' and '.join(scored)}.")
     return asked or scored[0]

@@ -9,6 +9,7 @@ from pathlib import Path
 from qa_zoo import options
 from qa_zoo.cli import commands, paths
 from qa_zoo.data.example import SPLITS
+from qa_zoo.errors import InputError
 
 _PROTOCOLS = ("accuracy", "squad", "tokens", "hotpotqa", "trec", "captions", "questions", "rouge")
 _ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -30,12 +31,6 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _folder(text: str) -> Path:
-    if not (folder := Path(text).expanduser()).is_dir():
-        raise argparse.ArgumentTypeError(f"{text} is not a folder")
-    return folder
-
-
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
@@ -43,6 +38,8 @@ def _positive(text: str) -> int:
 
 
 def _run(command: Callable[[argparse.Namespace], None], arguments: argparse.Namespace) -> None:
+    if arguments.config_dir and not arguments.config_dir.is_dir():
+        raise InputError(f"{arguments.config_dir} is not a folder. Give the one that holds your data/ or model/.")
     for module in arguments.modules:
         options.import_user_module(module)
     command(arguments)
@@ -146,7 +143,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     add("cache", commands.cache).add_argument("--clear", action="store_true", help="delete all that is not in use")
 
     for name in ("list", "inspect", "evaluate", "score", "pipeline"):
-        group.choices[name].add_argument("--config-dir", type=_folder, metavar="DIR", help="your own config groups")
+        group.choices[name].add_argument("--config-dir", type=Path, metavar="DIR", help="your own config groups")
     for name in ("inspect", "evaluate", "score", "predict", "ask", "pipeline", "report", "compare", "ensemble"):
         group.choices[name].add_argument(
             "--import",

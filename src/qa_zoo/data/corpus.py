@@ -1,7 +1,7 @@
 """A data set as a config describes it: its source, and which of its splits plays which part."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic import PositiveInt
 from qa_zoo import options
 from qa_zoo.data import cache
 from qa_zoo.data.batches import Featurizer
+from qa_zoo.data.example import Example
 from qa_zoo.data.sources.base import SAMPLED_FROM, Source
 from qa_zoo.data.table import TUNING_ROWS, Table
 from qa_zoo.errors import InputError
@@ -73,9 +74,13 @@ class Corpus:
             table.tally |= counted(table)
         return self._tables[key]
 
+    def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
+        """Read a split, or its sample, without preparing it."""
+        return cache.read(self.source, self.origin(split), tally, self.sample_size(split))
+
     def digest(self, split: str) -> str:
         """Compute a split's `Table.digest` without preparing it."""
-        return cache.digest_of(cache.read(self.source, self.origin(split), Counter(), self.sample_size(split)))
+        return cache.digest_of(self.examples(split, Counter()))
 
     def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
         """Name the split and the rows on which thresholds are tuned: never those whose score is the one reported."""

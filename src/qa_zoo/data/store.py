@@ -159,7 +159,7 @@ def _build(folder: Path, write: Callable[[Path], None]) -> None:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 def _is_intact(folder: Path) -> bool:

@@ -18,7 +18,7 @@ def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a file of predictions.")
     tally: Counter[str] = Counter()
-    examples = list(corpus.source.examples(corpus.origin(split), tally))
+    examples = list(corpus.examples(split, tally))
     if not any(example.answers for example in examples):
         raise InputError(f"The {split} split of {corpus.source.title} has no answers to score against.")
 

@@ -36,7 +36,7 @@ def is_own_split(path: Path, data: Node, split: str) -> bool:
     ignored = {"batch_size", "conceptnet", "limit", "evaluation_limit"}
     if own.get(split):  # It has a file of its own.
         ignored |= set(SPLITS) - {split}
-    return all(data.get(key) == value for key, value in own.items() if key not in ignored)
+    return all(data.get(key) == own.get(key) for key in {*own, *data} - ignored)
 
 
 def check_unchanged(path: Path, corpus: Corpus, split: str, task: Task[Any]) -> None:
