@@ -18,8 +18,9 @@ from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
 
+# The keys of the `data` group that are not options of the source.
 _CORPUS_OPTIONS = ("splits", "limit", "evaluation_limit")
-_OTHER_OPTIONS = ("_target_", "name", "batch_size", "conceptnet")  # The rest of the `data` group is the source's.
+READER_OPTIONS = ("batch_size", "max_tokens", "conceptnet")
 
 
 def counted(table: Table, rows: NDArray[np.int64] | slice = slice(None)) -> dict[str, int]:
@@ -53,7 +54,7 @@ class Corpus:
     @classmethod
     def from_config(cls, node: options.Node) -> "Corpus":
         """Build from the `data` group."""
-        settings = options.without(node, *_CORPUS_OPTIONS, *_OTHER_OPTIONS)
+        settings = options.without(node, "_target_", "name", *_CORPUS_OPTIONS, *READER_OPTIONS)
         source = options.call(options.find_class(node, Source), "data", settings)  # type: ignore[type-abstract]
         return options.call(cls, "data", {key: node.get(key) for key in _CORPUS_OPTIONS}, source)
 

@@ -5,7 +5,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.corpus import READER_OPTIONS, Corpus
 from qa_zoo.data.example import SPLITS
 from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.errors import InputError
@@ -33,7 +33,7 @@ def _recorded_digests(path: Path) -> dict[str, str]:
 def is_own_split(path: Path, data: Node, split: str) -> bool:
     """Tell whether a `data` group, whose paths are absolute, names the same split as a run's."""
     own = _stored_data(path)
-    ignored = {"batch_size", "conceptnet", "limit", "evaluation_limit"}
+    ignored = {*READER_OPTIONS, "limit", "evaluation_limit"}
     if own.get(split):  # It has a file of its own.
         ignored |= set(SPLITS) - {split}
     return all(data.get(key) == own.get(key) for key in {*own, *data} - ignored)
