@@ -13,15 +13,16 @@ from qa_zoo.config.groups import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.indexing import Indexing
+from qa_zoo.data.table import Table
 from qa_zoo.data.tokens import pieces
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.runs.model import build_task
-from qa_zoo.tasks.base import reachable_rows
 from qa_zoo.tasks.choice import Choices
+from qa_zoo.tasks.generation.base import GenerationTask
 from qa_zoo.tasks.multi_hop import Supported
 from qa_zoo.tasks.raw_span import Pieces
-from tests.helpers import write_rows
+from tests.helpers import example, write_rows
 
 SIGNED = ["-5", "5", "1.5", "15", "C++", "C#", "A", "5%"]
 # Names, what may be written onto them, other words, what stands between words, and what ends a sentence.
@@ -96,6 +97,7 @@ PERFECT = {
     "joint_reader_ranker": lambda b, *_: chunks(b.span),
     "hotpot_baseline": lambda b, *_: Supported(chunks(b.span), b.supporting.float(), b.supporting),
     "ap_cnn": lambda b, *_: b.relevant.float(),
+    "ntm": lambda b, _, task: 100 * one_hot(b.label, task.outputs),
 }
 
 
@@ -106,11 +108,12 @@ def check(cli, model, perfect):
     corpus, task = Corpus.from_config(config["data"]), build_task(config)
     task = build_task(config | {"task": config["task"] | task.learn(corpus.table("train", task))})
     table = corpus.table("validation", task)
-    reachable = reachable_rows(table)
-    shown = json.loads(cli("inspect", "--data", "files", *data, "--split", "validation", "--json").out)
+    vocabulary = Vocabulary().extended(corpus.table("train", task).ranked_words(), 1000)
+    reachable = task.reachable(table, vocabulary)
+    shown = json.loads(cli("inspect", "--data", "files", *data, "--json").out)
     assert shown["validation"]["reachable_percent"] == pytest.approx(100 * len(reachable) / len(table), abs=0.01)
 
-    (batch,) = Batches(table, task, Indexing(Vocabulary().extended(table.ranked_words(), 10_000)))[[Part(reachable)]]
+    (batch,) = Batches(table, task, Indexing(vocabulary))[[Part(reachable)]]
     examples = batch.rows.examples
     predictions = task.decode(perfect(batch.inputs, examples, task), batch.rows)
     scores = task.scorer_for(corpus.source)().each(predictions, examples)
@@ -149,3 +152,30 @@ def test_facts_are_reachable_only_if_the_passages_have_them(cli, script):
         write_rows(f"{name}.jsonl", titled)
     assert check(cli, "hotpot_sp_cnn", lambda b, *_: Supported(None, b.supporting.float(), b.supporting)) == 0.5
     assert 0 < check(cli, "hotpot_baseline", PERFECT["hotpot_baseline"]) <= 0.5
+
+
+@pytest.mark.parametrize(
+    "script", ["korean", *(pytest.param(s, marks=pytest.mark.slow) for s in SCRIPTS if s != "korean")]
+)
+def test_the_lead_baseline_reaches_only_references_that_open_their_source(cli, script):
+    for name in ("train", "dev"):
+        texts = [row["passages"] for row in rows(script, 8, name)]
+        write_rows(f"{name}.jsonl", [{"source": " ".join(two), "summary": two[n % 2]} for n, two in enumerate(texts)])
+
+    def lead(batch, examples, _):
+        return torch.tensor([len(example.answers[0].text) for example in examples])
+
+    assert check(cli, "lead", lead) == 0.5
+
+
+def test_a_generator_reaches_words_of_its_source_or_its_vocabulary_within_its_length():
+    answers = ["부산에서", "서울", "부산", "서울 서울 서울"]
+    task = GenerationTask(max_answer=3)
+    table = Table.of([example("그는 부산에서 왔다", "어디?", answer) for answer in answers], task.featurize)
+    assert task.reachable(table, Vocabulary().extended(["서울"], 1)).tolist() == [0, 1]
+
+
+def test_a_file_that_stands_alone_is_inspected_as_if_it_were_trained_on(cli):
+    cities = [{"context": f"그는 {city}에서 왔다.", "question": "어디?", "answer": city} for city in ("부산", "대구")]
+    shown = json.loads(cli("inspect", "--data", "files", "--path", write_rows("mine.jsonl", cities), "--json").out)
+    assert [split["reachable_percent"] for split in shown.values()] == [100]

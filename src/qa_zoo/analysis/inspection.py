@@ -12,15 +12,19 @@ from qa_zoo.data.overlap import passage_hashes
 from qa_zoo.data.table import WORDS, Table
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import MissingSplitError
-from qa_zoo.tasks.base import Task, reachable_rows
+from qa_zoo.tasks.base import Task
 
 _SAMPLES = 3
 
 
 def inspect(
-    corpus: Corpus, task: Task[Any], splits: Sequence[str], vocabulary_size: NonNegativeInt
+    corpus: Corpus,
+    task: Task[Any],
+    splits: Sequence[str],
+    vocabulary_size: NonNegativeInt,
+    generates: int | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Describe those of `splits` that exist, as `task` sees them."""
+    """Describe those of `splits` that exist, as `task` sees them. A generator `generates` so many words."""
     tables, missing = {}, []
     for split in splits:
         try:
@@ -30,7 +34,9 @@ def inspect(
     if not tables:
         raise missing[0]
 
-    vocabulary = Vocabulary().extended(tables["train"].ranked_words(), vocabulary_size) if "train" in tables else None
+    words = tables.get("train", next(iter(tables.values()))).ranked_words()
+    vocabulary = Vocabulary().extended(words, vocabulary_size) if "train" in tables else None
+    generated = Vocabulary().extended(words, min(vocabulary_size, generates or vocabulary_size))
     passages = (
         {split: [passage_hashes(table.example(row)) for row in range(len(table))] for split, table in tables.items()}
         if len(tables) > 1
@@ -39,7 +45,7 @@ def inspect(
     found = {}
     for split, table in tables.items():
         facts: dict[str, Any] = {"examples": len(table), **table.tally}
-        facts["reachable_percent"] = round(100 * len(reachable_rows(table)) / len(table), 2)
+        facts["reachable_percent"] = round(100 * len(task.reachable(table, generated)) / len(table), 2)
         for name in table.texts:
             sizes = table.columns[name].sizes
             facts[f"{name}_tokens"] = {

@@ -44,10 +44,11 @@ def inspect(arguments: Namespace) -> None:
     corpus = Corpus.from_config(inputs.located(config["data"], arguments))
     splits = [arguments.split] if arguments.split else SPLITS
     task = build_task(config)
-    own_training_data = not corpus.source.is_benchmark and corpus.source.has(corpus.origin("train"))
-    if own_training_data or config["task"].get("candidates") == "trie":  # What is reachable depends on what is learned.
-        task = build_task(config | {"task": config["task"] | task.learn(corpus.table("train", task))})
-    size = {"vocabulary_size": config["embedding"]["vocabulary_size"]}
+    if not corpus.source.is_benchmark or config["task"].get("candidates") == "trie":
+        # What is reachable depends on what is learned. A file that stands alone is seen as if it were trained on.
+        learned_from = next((split for split in SPLITS if corpus.source.has(corpus.origin(split))), "train")
+        task = build_task(config | {"task": config["task"] | task.learn(corpus.table(learned_from, task))})
+    size = {"vocabulary_size": config["embedding"]["vocabulary_size"], "generates": config["model"].get("generates")}
     found = options.call(inspection.inspect, "embedding", size, corpus, task, splits)
     if arguments.json:
         print(json.dumps(found))

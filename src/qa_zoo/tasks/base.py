@@ -16,6 +16,7 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, Table
 from qa_zoo.data.tokens import offsets
+from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.protocols import for_source
@@ -24,7 +25,7 @@ REACHABLE = "reachable"  # An array of one number, which a task adds if a traina
 
 
 def reachable_rows(table: Table) -> NDArray[np.int64]:
-    """Find the examples on which a perfect reader would score 100."""
+    """Find the examples that their task found reachable as it featurised them."""
     return np.flatnonzero(table.columns[REACHABLE].values) if REACHABLE in table.columns else table.trainable
 
 
@@ -129,6 +130,10 @@ class Task(ABC, Generic[Inputs]):
     def learn(self, train: Table) -> dict[str, Any]:
         """Derive options from the training split. It is then prepared again with them, and the model keeps them."""
         return {}
+
+    def reachable(self, table: Table, vocabulary: Vocabulary) -> NDArray[np.int64]:
+        """Find the rows on which a perfect reader would score 100, if it could generate the words of `vocabulary`."""
+        return reachable_rows(table)
 
     def connect(self, graph: str | None, source: Callable[[], Source]) -> None:
         """Learn where the knowledge graph is, and how to open the data set, which may bring one of its own."""

@@ -8,20 +8,22 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 from jaxtyping import Float, Int
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, bucket
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.table import WORDS, Features
+from qa_zoo.data.table import WORDS, Features, Table
 from qa_zoo.data.tokenised import is_tokenised
 from qa_zoo.data.tokens import offsets, words
-from qa_zoo.data.vocabulary import BEGIN, END, END_ID
+from qa_zoo.data.vocabulary import BEGIN, END, END_ID, Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import Found, Phrases
 from qa_zoo.metrics.rouge import Rouge
 from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.generation.reachable import writable_rows
 from qa_zoo.tasks.generation.text import relevant, written
 
 _passage_words = lru_cache(maxsize=1)(words)  # Questions on one passage come together.
@@ -128,6 +130,9 @@ class GenerationTask(Task[GenerationBatch]):
     def _clues(self, passage: list[str], question: list[str]) -> dict[str, list[list[str]]]:
         """Find further phrases for the reader, by name."""
         return {}
+
+    def reachable(self, table: Table, vocabulary: Vocabulary) -> NDArray[np.int64]:
+        return writable_rows(table, vocabulary)
 
     def collate(self, rows: Rows) -> GenerationBatch:
         counts = (rows.array("answers_sizes") > 0).sum(1).clamp(min=1)

@@ -10,7 +10,7 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.table import Features
 from qa_zoo.data.tokens import offsets, sentence_starts, words
 from qa_zoo.metrics.rouge import Rouge
-from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.base import REACHABLE, Task
 
 
 class OpeningBatch(NamedTuple):
@@ -29,7 +29,9 @@ class OpeningTask(Task[OpeningBatch]):
     def featurize(self, example: Example) -> Features:
         tokens, spans = words(example.context), offsets(example.context)
         ends = [int(spans[start - 1, 1]) for start in (*sentence_starts(tokens), len(tokens)) if start]
-        return Features({"passage": tokens}, {"ends": ends}, trainable=True)
+        return Features(
+            {"passage": tokens}, {"ends": ends, REACHABLE: [_opens_with_answer(example, ends)]}, trainable=True
+        )
 
     def collate(self, rows: Rows) -> OpeningBatch:
         return OpeningBatch(rows.array("ends"))
@@ -37,3 +39,8 @@ class OpeningTask(Task[OpeningBatch]):
     def decode(self, outputs: Int[Tensor, " B"], rows: Rows) -> list[Prediction]:
         pairs = zip(rows.examples, outputs.tolist(), strict=True)
         return [Prediction.likeliest(example.id, [example.context[:end].strip()], [1.0]) for example, end in pairs]
+
+
+def _opens_with_answer(example: Example, ends: list[int]) -> bool:
+    context = example.context
+    return any(context.startswith(answer.text) and len(answer.text) in ends for answer in example.answers)
