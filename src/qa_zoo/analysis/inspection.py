@@ -34,7 +34,8 @@ def inspect(
     if not tables:
         raise missing[0]
 
-    words = tables.get("train", next(iter(tables.values()))).ranked_words()
+    own_training_data = not corpus.source.is_benchmark and corpus.source.has(corpus.origin("train"))
+    words = (corpus.table("train", task) if own_training_data else next(iter(tables.values()))).ranked_words()
     vocabulary = Vocabulary().extended(words, vocabulary_size) if "train" in tables else None
     generated = Vocabulary().extended(words, min(vocabulary_size, generates or vocabulary_size))
     passages = (
