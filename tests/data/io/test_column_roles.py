@@ -202,6 +202,26 @@ def test_a_right_offset_is_kept_however_it_was_counted(passage, cells, start):
     assert not any("wrong" in note for note in tally)
 
 
+def test_an_offset_that_is_no_number_is_counted():
+    tally = Counter()
+    rows = [ASKED | {"answer": "Orwell", "answer_start": start} for start in ("2.2E+01", "#REF!", "")]
+    assert [e.answers[0].span for e in source(*rows).examples("test", tally)] == [Span(0, 22, 28), None, None]
+    assert list(tally.values()) == [1]
+
+
+def test_an_answers_text_is_not_proposed_as_the_passage():
+    with pytest.raises(InputError, match=r"Set data\.columns\.passage to its name"):
+        only({"question": "Who?", "answers": [{"text": "Ada Lee", "answer_start": 0}]})
+
+
+def test_several_columns_are_named_on_the_command_line(cli):
+    write_rows("a.jsonl", [ASKED | {"answer0": "Ada", "answer1": "Bram", "label": 1}])
+    options = ["data.columns.candidates=[answer0,answer1]", "data.first_number=0"]
+    found = json.loads(cli("inspect", "--data", "files", "--path", "a.jsonl", "--json", *options).out)
+    (sample,) = found["validation"]["samples"]
+    assert (sample["answers"], sample["candidates"]) == (["Bram"], ["Ada", "Bram"])
+
+
 def followed(row):
     """Read a row with the columns that its refusal proposes."""
     with pytest.raises(InputError) as refusal:

@@ -19,10 +19,10 @@ _NUMBER = re.compile(r"(?<![\w.,])-?\d+(?:\.\d+)?(?![.,]?\d)")
 
 
 class Written(NamedTuple):
-    """An answer as its cell gives it, with its offset if there is one."""
+    """An answer as its cell gives it, and its offset, which may be empty."""
 
     text: str
-    start: int | None = None
+    start: str
 
 
 def read_cell(value: Any, start: Any, context: str, label: str) -> list[Written]:
@@ -35,7 +35,7 @@ def read_cell(value: Any, start: Any, context: str, label: str) -> list[Written]
         return [_span(cells.offset_in(fields), fields.get("end", fields.get("end_offset")), value, context, label)]
     if not isinstance(value, list):
         start = start[0] if isinstance(start, list) and len(start) == 1 else start
-        return [Written(_spelling(value, context, label), cells.as_whole_number(start))]
+        return [Written(_spelling(value, context, label), cells.as_text(start, label).strip())]
     if value and all(map(_is_span, value)):
         if len(tags := {str(item[2]) for item in value if len(item) == 3}) > 1:
             raise InputError(f"{label}: the spans are tagged {', '.join(sorted(tags))}. Keep only the answers' spans.")
@@ -58,7 +58,7 @@ def _span(start: Any, end: Any, given: Any, context: str, label: str) -> Written
             f"{label}: characters {start} to {end} are not whole words of the passage. Give the answer's text, or "
             "its first character, counted from 0, and the one after its last."
         )
-    return Written(context[start:end], start)
+    return Written(context[start:end], str(start))
 
 
 def _spelling(value: Any, context: str, label: str) -> str:
@@ -74,7 +74,7 @@ def _spelling(value: Any, context: str, label: str) -> str:
 
 def without_markers(given: Sequence[Written], label: str) -> list[Written]:
     """Leave out what only says that there is no answer. If half the annotators say so there is none, as in QuAC."""
-    real = [a for a in given if a.text.strip() not in _NO_ANSWER and (a.text.strip() or a.start != -1)]
+    real = [a for a in given if a.text.strip() not in _NO_ANSWER and (a.text.strip() or a.start not in ("-1", "-1.0"))]
     if not all(answer.text.strip() for answer in real):
         raise InputError(f"{label}: the answer is empty. Fill it in, write [] if there is none, or remove the row.")
     return real if 2 * len(real) > len(given) else []
@@ -83,10 +83,12 @@ def without_markers(given: Sequence[Written], label: str) -> list[Written]:
 def located(given: Written, passages: Sequence[Passage], tally: Counter[str]) -> Answer:
     """Strip an answer, and give it its span if it has an offset, which counts any white space that it began with."""
     text = given.text.strip()
-    if given.start is None or given.start < 0:
+    if (offset := cells.as_whole_number(given.start)) is None or offset < 0:
+        if offset is None and given.start:
+            tally["answer offsets were no whole numbers, and were not used"] += 1
         return Answer(text)
-    start = given.start + given.text.index(text)
-    for at in (start, given.start):
+    start = offset + given.text.index(text)
+    for at in (start, offset):
         for number, passage in enumerate(passages):
             if passage.text.startswith(text, at):
                 return Answer(text, Span(number, at, at + len(text)))

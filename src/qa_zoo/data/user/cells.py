@@ -36,9 +36,9 @@ def as_text(value: Any, label: str) -> str:
 
 
 def as_whole_number(value: Any) -> int | None:
-    """Read 7, also as `"7"` or `7.0`. Anything else is none."""
-    match = re.fullmatch(r"(-?\d{1,18})(\.0+)?", str(value).strip())
-    return int(match[1]) if match else None
+    """Read 7, also as `"7"`, `7.0` or `7E+00`. Anything else is none."""
+    is_number = re.fullmatch(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", text := str(value).strip())
+    return int(float(text)) if is_number and float(text).is_integer() else None
 
 
 def as_id(value: Any, label: str) -> str:

@@ -192,9 +192,12 @@ def answers_or_candidates(answers: Sequence[str], candidates: Sequence[str]) -> 
 
 def nested_roles(record: Mapping[str, Any]) -> dict[Role, str]:
     """Propose a dotted name for the passage, the question and the answer, where a record holds them further down."""
-    nested = [(name, value) for name, value in nesting.fields(record) if "." in name and name not in record]
+    fields = list(nesting.fields(record))
+    nested = [(name, value) for name, value in fields if "." in name and name not in record]
     spans = [name for name, value in nested if isinstance(value, Mapping) and cells.offset_in(value) is not None]
-    texts = {name: value for name, value in nested if isinstance(value, str) and not name.startswith(tuple(spans))}
+    labels = [*spans, *(name for name, _ in fields if normal(name.rpartition(".")[2]) in known_names("answer"))]
+    within_labels = tuple(f"{name}." for name in labels)  # `answers.text` must not be proposed as the passage.
+    texts = {name: value for name, value in nested if isinstance(value, str) and not name.startswith(within_labels)}
 
     def called(role: Role) -> list[str]:
         return [name for name in texts if normal(name.rpartition(".")[2]) in known_names(role)]

@@ -1,7 +1,6 @@
 """Rows out of Excel's and LibreOffice's workbooks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from qa_zoo.data import files
@@ -46,7 +45,7 @@ def _sheets(member: Member) -> dict[str, _Lines]:
     try:
         with files.reading(member.label):
             workbook = python_calamine.CalamineWorkbook.from_filelike(member.stream)
-            grids = {name: _grid(workbook.get_sheet_by_name(name)) for name in workbook.sheet_names}
+            grids = {name: _grid(workbook, name, merges=member.suffix != "ods") for name in workbook.sheet_names}
     except python_calamine.CalamineError as error:
         raise InputError(f"Cannot read {member.label} as a workbook ({error}). Save it again, or as CSV.") from error
     sheets = {
@@ -60,13 +59,11 @@ def _sheets(member: Member) -> dict[str, _Lines]:
     return {name: lines for name, lines in sheets.items() if lines}
 
 
-def _grid(sheet: Any) -> list[list[Any]]:
+def _grid(workbook: Any, name: str, *, merges: bool) -> list[list[Any]]:
     """Give a sheet's cells. One that is merged downwards, as a passage beside its questions, counts in each row."""
-    from python_calamine import MergedCellsNotSupported
-
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
     grid = sheet.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            for cells in grid[top + 1 : bottom + 1]:
-                cells[left : left + 1] = grid[top][left : left + 1]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for cells in grid[top + 1 : bottom + 1]:
+            cells[left : left + 1] = grid[top][left : left + 1]
     return grid
