@@ -7,7 +7,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from qa_zoo.layers.attention import attend, masked
 from qa_zoo.layers.backend import Tunable
-from qa_zoo.layers.segments import pick
+from qa_zoo.layers.segments import select_rows
 
 _MAX_STORED_KEYS = 128  # Up to this many keys, the scores take less memory than the states and are simply stored.
 _BLOCK_SIZE = {"cpu": 1 << 19, "cuda": 1 << 27}
@@ -59,7 +59,7 @@ def bi_attend(
     queries = similarity.queries(x)
     if similarity.fused(y):
         attended = attend_by(similarity, x, y, y_mask)
-        best_keys = pick(y, _best_keys(queries, y, y_mask))
+        best_keys = select_rows(y, _best_keys(queries, y, y_mask))
         row_maxima = (queries * best_keys).sum(2, dtype=torch.float32)
     else:
         scores = masked(queries @ y.mT, y_mask[:, None])

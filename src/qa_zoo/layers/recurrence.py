@@ -11,7 +11,7 @@ from qa_zoo.kernels.rnn.cell import GRU, LSTM, Cell
 from qa_zoo.kernels.rnn.reference import run_packed
 from qa_zoo.kernels.rnn.scan import Kernels, scan
 from qa_zoo.layers.backend import Tunable
-from qa_zoo.layers.segments import pick
+from qa_zoo.layers.segments import select_rows
 
 
 class Encoded(NamedTuple):
@@ -27,13 +27,13 @@ class Encoded(NamedTuple):
 
     def at(self, positions: Int[Tensor, " B"]) -> Float[Tensor, "B 2H"]:
         """Pick one token's states from each sequence."""
-        return pick(self.states, positions[:, None]).squeeze(1)
+        return select_rows(self.states, positions[:, None]).squeeze(1)
 
     def final_states(self) -> Float[Tensor, "B 2H"]:
         """Join the forward state at the last token and the backward state at the first."""
         last = (self.lengths - 1).clamp(min=0)
         by_direction = self.states.unflatten(2, (2, -1)).flatten(1, 2)  # Token t's are at 2t and 2t + 1.
-        return pick(by_direction, torch.stack([2 * last, torch.ones_like(last)], 1)).flatten(1)
+        return select_rows(by_direction, torch.stack([2 * last, torch.ones_like(last)], 1)).flatten(1)
 
 
 class Recurrence(Tunable, ABC):

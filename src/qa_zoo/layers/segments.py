@@ -66,10 +66,10 @@ class Segments(NamedTuple):
 
     def broadcast(self, values: Float[Tensor, "B S D"]) -> Float[Tensor, "B T D"]:
         """Give each token its segment's values; padding gets 0."""
-        return pick(pad(values, (0, 0, 0, 1)), self.ids)
+        return select_rows(pad(values, (0, 0, 0, 1)), self.ids)
 
 
-def pick(values: Float[Tensor, "B T D"], positions: Int[Tensor, "B N"]) -> Float[Tensor, "B N D"]:
+def select_rows(values: Float[Tensor, "B T D"], positions: Int[Tensor, "B N"]) -> Float[Tensor, "B N D"]:
     """Select vectors from each sequence. This copies whole rows, where `gather` would index each element."""
     rows = positions + values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
     return values.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)

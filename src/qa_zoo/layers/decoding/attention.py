@@ -7,14 +7,14 @@ from torch import Tensor
 from qa_zoo.layers.attention import masked
 
 
-def real(lengths: Int[Tensor, " B"], steps: int) -> Tensor:
+def length_mask(lengths: Int[Tensor, " B"], steps: int) -> Tensor:
     """Mark each source's real tokens, as `[B, 1, T]`."""
     return torch.arange(steps, device=lengths.device) < lengths[:, None, None]
 
 
-def normalised(scores: Float[Tensor, "... B K T"], lengths: Int[Tensor, " B"]) -> Float[Tensor, "... B K T"]:
+def masked_softmax(scores: Float[Tensor, "... B K T"], lengths: Int[Tensor, " B"]) -> Float[Tensor, "... B K T"]:
     """Take the softmax over real tokens. An empty source gets no attention."""
-    mask = real(lengths, scores.shape[-1])
+    mask = length_mask(lengths, scores.shape[-1])
     return masked(scores, mask).softmax(-1) * mask
 
 
@@ -43,7 +43,7 @@ class AdditiveAttention:
     ) -> tuple[Float[Tensor, "B K T"], Float[Tensor, "B K T"], Float[Tensor, "B K M"]]:
         """Give the scores, which are undefined at padding, the attention weights, and the context vector."""
         scores = (self._activations(query, coverage) @ self.vector.to(self.keys.dtype)).float()
-        weights = normalised(scores, lengths)
+        weights = masked_softmax(scores, lengths)
         return scores, weights, (weights.to(self.values.dtype) @ self.values).float()
 
     def clear_gradients(self) -> None:
@@ -128,7 +128,7 @@ class FusedAttention(AdditiveAttention):
         return d_query[..., : self._key_width], None if coverage is None else d_coverage
 
 
-def fastest(keys: Tensor, values: Tensor) -> type[AdditiveAttention]:
+def fastest_attention(keys: Tensor, values: Tensor) -> type[AdditiveAttention]:
     """Choose the fused form where its kernels apply."""
     if keys.is_cpu and FusedAttention.takes(keys) and FusedAttention.takes(values):
         return FusedAttention

@@ -11,7 +11,7 @@ from torch.nn.functional import linear
 from torch.utils._pytree import tree_map_only
 
 from qa_zoo.layers.backend import Tunable
-from qa_zoo.layers.decoding.attention import AdditiveAttention, fastest
+from qa_zoo.layers.decoding.attention import AdditiveAttention, fastest_attention
 from qa_zoo.layers.decoding.unrolled import Unrolled
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.hardware import without_autocast
@@ -109,7 +109,11 @@ class CopyingDecoder(Tunable, ABC):
             hiddens.append(below)
             cells.append(cell)
         query = self.query(torch.cat([cell, below], 1) if self.query_cell else below).unflatten(0, word.shape[:2])
-        form = fastest(memory.keys, memory.values) if self.tuned and not torch.is_grad_enabled() else AdditiveAttention
+        form = (
+            fastest_attention(memory.keys, memory.values)
+            if self.tuned and not torch.is_grad_enabled()
+            else AdditiveAttention
+        )
         attention = form(memory.keys, memory.values, self.energy.weight[0], self.cover)
         _, weights, context = attention.forward(query, state.coverage, memory.lengths)
         hidden, cell = (torch.stack(layers, 1).unflatten(0, word.shape[:2]) for layers in (hiddens, cells))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from qa_zoo.layers.decoding.attention import fastest
+from qa_zoo.layers.decoding.attention import fastest_attention
 
 
 class Unrolled(torch.autograd.Function):
@@ -40,7 +40,11 @@ class Unrolled(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, lengths: Tensor, uses_coverage: bool, *tensors: Tensor) -> tuple[Tensor, ...]:
         keys, values, vector, cover, w_query, hidden, cell, *layers = tensors
-        attention, dtype, units = fastest(keys, values)(keys, values, vector, cover), keys.dtype, hidden.shape[3]
+        attention, dtype, units = (
+            fastest_attention(keys, values)(keys, values, vector, cover),
+            keys.dtype,
+            hidden.shape[3],
+        )
         projected, weights, w_query = layers[::2], [weight.to(dtype) for weight in layers[1::2]], w_query.to(dtype)
         steps, batch = len(lengths), hidden.shape[:2]
 

@@ -15,7 +15,7 @@ from torch.nn.functional import embedding, logsigmoid, pad
 from qa_zoo.data.batches import Text
 from qa_zoo.data.vocabulary import BEGIN_ID, END_ID, UNKNOWN_ID
 from qa_zoo.layers.attention import masked
-from qa_zoo.layers.decoding.attention import normalised, real
+from qa_zoo.layers.decoding.attention import length_mask, masked_softmax
 from qa_zoo.layers.decoding.decoder import CopyingDecoder, Memory, State
 from qa_zoo.layers.decoding.output import log_probability
 
@@ -161,9 +161,9 @@ class Writer:
         odds, known = odds[..., 0].float(), labels < self.decoder.output.out_features
         asked = (part.flatten(0, 2) for part in (features, labels * known, mask & known))
         generated = logsigmoid(odds) + log_probability(self.decoder.output, *asked).view_as(odds)
-        log_attention = masked(scores, real(self.memory.lengths, scores.shape[3])).log_softmax(3)
+        log_attention = masked(scores, length_mask(self.memory.lengths, scores.shape[3])).log_softmax(3)
         copied = logsigmoid(-odds) + masked(log_attention, mentions).logsumexp(3)
         mixed = torch.logaddexp(masked(generated, known), copied)
 
-        found = (mixed, normalised(scores, self.memory.lengths), (-odds).sigmoid())
+        found = (mixed, masked_softmax(scores, self.memory.lengths), (-odds).sigmoid())
         return Scored(*(pad(part.movedim(0, -1), (0, whole - steps)).movedim(-1, 2) for part in found))

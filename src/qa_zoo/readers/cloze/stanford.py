@@ -18,7 +18,7 @@ from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import WORD_FEATURES, word_features
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
-from qa_zoo.layers.segments import pick
+from qa_zoo.layers.segments import select_rows
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.choice import ChoiceBatch, Choices, ChoiceTask
@@ -80,7 +80,7 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
 
     def _candidates(self, batch: ChoiceBatch) -> Float[Tensor, "B C D"]:
         vectors = self.table(batch.candidates.words) if self.output == "table" else self.embedder(batch.candidates)
-        tokens = pick(vectors, batch.places.flatten(1)).view(-1, batch.places.shape[2], vectors.shape[2])
+        tokens = select_rows(vectors, batch.places.flatten(1)).view(-1, batch.places.shape[2], vectors.shape[2])
         sizes = batch.sizes.flatten()
         if self.output == "encoder":
             return self.question_encoder(tokens, sizes).final_states().unflatten(0, batch.sizes.shape)

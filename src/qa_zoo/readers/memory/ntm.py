@@ -20,7 +20,7 @@ from qa_zoo.kernels.ntm_cpu.constants import CLIP
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.memory import Machine, Mixing
-from qa_zoo.layers.segments import pick
+from qa_zoo.layers.segments import select_rows
 from qa_zoo.readers.memory.base import MemoryReader
 from qa_zoo.tasks.sequence import BitBatch, SequenceBatch, SequenceTask
 
@@ -77,7 +77,7 @@ class NeuralTuringMachine(MemoryReader):
         inputs, lengths = self._inputs(batch)
         states = self.machine(inputs, lengths)
         if not isinstance(batch, BitBatch):
-            states = pick(states, (lengths[:, None] - 1).clamp(min=0)).squeeze(1)
+            states = select_rows(states, (lengths[:, None] - 1).clamp(min=0)).squeeze(1)
         return self.output(states).clamp(-CLIP, CLIP)
 
     def explain(self, batch: SequenceBatch) -> dict[str, Float[Tensor, "B T N"]]:

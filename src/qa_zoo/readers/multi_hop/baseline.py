@@ -18,7 +18,7 @@ from torch import Tensor
 from qa_zoo.data.batches import Text
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
-from qa_zoo.layers.segments import Segments, pick
+from qa_zoo.layers.segments import Segments, select_rows
 from qa_zoo.readers.multi_hop.base import MultiHopReader, Scores
 from qa_zoo.readers.multi_hop.parts import Encoder, SelfAttention
 from qa_zoo.tasks.multi_hop import MultiHopBatch
@@ -29,7 +29,7 @@ class RecurrentSentences(Encoder):
 
     def forward(self, text: Text, m: Float[Tensor, "B T H"], sentences: Segments) -> Float[Tensor, "B S 2H"]:  # type: ignore[override]
         (forward, backward), (first, last) = super().forward(text, m).chunk(2, 2), sentences.first_and_last()
-        return torch.cat([pick(backward, first), pick(forward, last)], 2)
+        return torch.cat([select_rows(backward, first), select_rows(forward, last)], 2)
 
 
 class HotpotBaseline(MultiHopReader):

@@ -21,7 +21,7 @@ from qa_zoo.layers.dropout import SequenceDropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pooling import AttentivePooling
 from qa_zoo.layers.recurrence import BiGRU
-from qa_zoo.layers.segments import Segments, pick
+from qa_zoo.layers.segments import Segments, select_rows
 from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
@@ -81,7 +81,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
     ) -> Float[Tensor, "B T 2H"]:
         """Encode each passage as a sequence of its own, and concatenate the states again."""
         _, count, longest = places.shape
-        by_passage = pick(words, places.flatten(1)).view(-1, longest, words.shape[2])
+        by_passage = select_rows(words, places.flatten(1)).view(-1, longest, words.shape[2])
         states = (
             self.passage_encoder(by_passage, passages.sizes.flatten()).states.unflatten(0, (-1, count)).flatten(1, 2)
         )
@@ -89,7 +89,7 @@ class JointReaderRanker(TrainableReader[JointBatch]):
         offsets = torch.arange(words.shape[1], device=passage_ids.device) - passages.first_and_last()[0].gather(
             1, passage_ids
         )
-        return pick(states, (passage_ids * longest + offsets) * (passages.ids < count))
+        return select_rows(states, (passage_ids * longest + offsets) * (passages.ids < count))
 
     def loss(self, batch: JointBatch) -> Float[Tensor, ""]:
         log_attention, scores = self(batch)
