@@ -14,7 +14,7 @@ from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.vocabulary import BEGIN_ID, END_ID, Vocabulary
 from qa_zoo.layers.backend import set_backend
-from qa_zoo.layers.decoding import State, Writer, beam_search
+from qa_zoo.layers.decoding import DecoderSession, State, beam_search
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.runs.model import build_reader
 
@@ -35,14 +35,14 @@ class Hypothesis(NamedTuple):
 
 
 @torch.no_grad()
-def naive_search(writer: Writer, beam: int, longest: int, shortest: int = 0) -> Hypothesis:
+def naive_search(session: DecoderSession, beam: int, longest: int, shortest: int = 0) -> Hypothesis:
     """Search for a single source as See et al. describe it, one hypothesis at a time."""
-    alive, ended = [Hypothesis([], 0.0, writer.start)], []
+    alive, ended = [Hypothesis([], 0.0, session.start)], []
     for step in range(longest):
         extensions = []
         for labels, total, state in alive:
-            last = torch.tensor([[labels[-1:] or [BEGIN_ID]]], device=writer.table.device)
-            after, choices = writer.step(state, writer.phrases(last).words[..., 0])
+            last = torch.tensor([[labels[-1:] or [BEGIN_ID]]], device=session.table.device)
+            after, choices = session.step(state, session.phrases(last).words[..., 0])
             gains, best = (part.tolist() for part in choices[0, 0].topk(2 * beam))
             extensions += [Hypothesis([*labels, b], total + gain, after) for gain, b in zip(gains, best, strict=True)]
         alive = []
@@ -70,10 +70,10 @@ def main(*overrides: str) -> None:
     text = RandomText(size=size, passage_tokens=reader.task.max_passage, fill=1)
     (batch,) = Batches(Corpus(text).table("train", reader.task), reader.task, reader.indexing)[[Part(np.arange(size))]]
 
-    writer = reader.eval()(batch.to(device).inputs)
-    beam_search(writer, _BEAM, 2)
-    batched = seconds(lambda: beam_search(writer, _BEAM, _STEPS, _STEPS))
-    alone = [writer.select(row[None]) for row in torch.arange(size, device=device)]
+    session = reader.eval()(batch.to(device).inputs)
+    beam_search(session, _BEAM, 2)
+    batched = seconds(lambda: beam_search(session, _BEAM, _STEPS, _STEPS))
+    alone = [session.select(row[None]) for row in torch.arange(size, device=device)]
     set_backend(reader, "stock")
     naive = seconds(lambda: [naive_search(one, _BEAM, _STEPS, _STEPS) for one in alone])
     print(describe_machine())

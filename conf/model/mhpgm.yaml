@@ -12,6 +12,7 @@ model:
   generates: 1000  # the commonest words; others can only be copied. null for the whole vocabulary
   beam: 1
   min_length: 0
+  no_repeat_ngram_size: 0
 
 task:
   max_passage: 128  # in tokens

@@ -11,7 +11,8 @@ model:
   coverage_weight: 1.0
   coverage_lr: null  # the learning rate from then on
   beam: 4
-  min_length: 0
+  min_length: auto  # in words; auto follows the training references
+  no_repeat_ngram_size: auto  # 0 allows repeats; auto is 3, or more if the training references repeat themselves
 
 task:
   max_passage: 400  # in tokens

@@ -20,7 +20,10 @@ MODELS, DATA, EXPERIMENTS = (
 ABSENT = "(absent)"
 
 # A pattern of command lines, such as "model=lead *", and the settings that have changed there on purpose.
-INTENDED_CHANGES = {}
+INTENDED_CHANGES = {
+    "model=pointer_generator *": {"model.min_length": "auto"},
+    "model=multitask_summarizer *": {"model.min_length": "auto"},
+}
 
 
 def expected_settings(line):

@@ -43,13 +43,13 @@ def test_batched_search_equals_one_hypothesis_at_a_time(beam, shortest):
         found = beam_search(reader(batch_of(reader, examples).inputs), beam, 7, shortest)
         set_backend(reader, "stock")
         for row, one in enumerate(examples):
-            writer = reader(batch_of(reader, [one]).inputs)
-            naive = naive_search(writer, beam, 7, shortest)
+            session = reader(batch_of(reader, [one]).inputs)
+            naive = naive_search(session, beam, 7, shortest)
             phrase = Phrases(*(part[row, None, :, : len(naive.labels)] for part in found.phrases))
-            assert writer.labels(phrase)[0, 0].tolist() == naive.labels
+            assert session.labels(phrase)[0, 0].tolist() == naive.labels
             assert found.phrases.mask[row].sum() == len(naive.labels)
             assert found.finished[row] == (naive.labels[-1] == END_ID)
-            scored = writer.score(phrase).log_probability.sum()
+            scored = session.score(phrase).log_probability.sum()
             assert [found.log_probability[row], scored] == pytest.approx([naive.total] * 2, abs=1e-3)
             endings.add(bool(found.finished[row]))
     assert endings == {True, False}

@@ -11,24 +11,13 @@ from qa_zoo.config.groups import compose
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.evidence import Ranking
 from qa_zoo.data.example import Answer
-from qa_zoo.data.tokens import words
 from qa_zoo.errors import InputError
 from qa_zoo.runs.model import build_task, load_reader
-from qa_zoo.tasks.generation.base import spelt
-from qa_zoo.tasks.generation.text import written
+from qa_zoo.tasks.generation.base import phrase_words
 from tests.generative.helpers import lively
 from tests.helpers import batch_of, example, reader_for, write, write_rows
 
 STORY = "Ann rode to town. The miller sold flour. Rain fell all day. Bo bought the flour in town."
-
-
-def test_words_are_spelt_and_spaced_as_in_the_source():
-    source, tokens = (
-        "The UN's envoy drove 90 km/h to Zürich.",
-        words("the un's envoy (who didn't stop), at km/h to zürich?"),
-    )
-    assert written(tokens, source) == "the UN's envoy (who didn't stop), at km/h to Zürich?"
-    assert written(words("is it -lrb- km/h -rrb- ?"), "at 5 km/h .", tokenised=True) == "is it -lrb- km/h -rrb- ?"
 
 
 @torch.no_grad()
@@ -43,7 +32,7 @@ def test_an_unknown_word_is_copied():
 def test_training_draws_one_of_the_references_and_a_cut_one_has_no_end():
     reader, both = lively("model=mhpgm", "task.max_answer=3"), (Answer("a hen"), Answer("the fox in the shed"))
     batches = [batch_of(reader, [replace(example(STORY), answers=both)], seed) for seed in range(12)]
-    drawn = {(" ".join(spelt(b.inputs.answer, b.rows, 0)), int(b.inputs.answer.mask.sum())) for b in batches}
+    drawn = {(" ".join(phrase_words(b.inputs.answer, b.rows, 0)), int(b.inputs.answer.mask.sum())) for b in batches}
     assert drawn == {("a hen", 3), ("the fox in", 3)}
 
 

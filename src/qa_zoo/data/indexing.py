@@ -1,4 +1,4 @@
-"""How one model numbers a table's words, and what else it wants to know about them."""
+"""How a table's words become one model's input ids, and its other inputs such as characters."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from qa_zoo.data.vocabulary import ENTITY, UNKNOWN_SLOTS, Vocabulary
 
-_COMMON = 1000
+_NEVER_DROPPED = 1000  # The commonest words, which word dropout leaves alone.
 
 Ids = NDArray[np.int64]
 View = Callable[[Sequence[str]], Callable[[Ids], Any]]
@@ -18,7 +18,7 @@ View = Callable[[Sequence[str]], Callable[[Ids], Any]]
 
 
 def looked_up(numbers: Ids, ids: Ids) -> torch.Tensor:
-    """See each word of a lexicon as one of a view's own `numbers`."""
+    """Map lexicon ids to a view's own `numbers`."""
     return torch.from_numpy(numbers[ids])
 
 
@@ -29,8 +29,8 @@ class Indexing:
     Attributes:
         vocabulary: The words that it knows.
         views: Its other ways of seeing a text, such as by characters. They end up in `Text.views`.
-        permute_entities: Whether each training step deals the anonymised names' ids out afresh.
-        word_dropout: The share of words, beyond the thousand commonest, that each training step treats as unseen.
+        permute_entities: Whether each training step permutes the anonymised names' ids.
+        word_dropout: The share of words, beyond the thousand commonest, that each training step treats as OOV.
     """
 
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
@@ -51,15 +51,15 @@ class Index:
     def vocabulary_ids(self, distinct: Ids, seed: int | None) -> Ids:
         """Map each example's distinct words, in order of appearance, to the vocabulary.
 
-        Unseen words and anonymised names mean nothing outside their example, so they are numbered as they appear.
+        OOV words and anonymised names mean nothing outside their example, so they are numbered as they appear.
         `seed` is a training step's, and `None` in evaluation.
         """
         ids, names = self._ids[distinct], self.vocabulary.entities
         if seed is not None:
-            chance = np.random.default_rng(seed)
-            dropped = chance.random(_COMMON)[ids % _COMMON] < self._indexing.word_dropout
-            ids = np.where(dropped & (ids >= _COMMON), -1, ids)
-            names = chance.permutation(names) if self._indexing.permute_entities else names
+            rng = np.random.default_rng(seed)
+            dropped = rng.random(_NEVER_DROPPED)[ids % _NEVER_DROPPED] < self._indexing.word_dropout
+            ids = np.where(dropped & (ids >= _NEVER_DROPPED), -1, ids)
+            names = rng.permutation(names) if self._indexing.permute_entities else names
         if len(names):
             is_entity = self._is_entity[distinct]
             ids = np.where(is_entity, names[(is_entity.cumsum(1) - 1) % len(names)], ids)

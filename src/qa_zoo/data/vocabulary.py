@@ -14,10 +14,13 @@ ENTITY = "@entity"  # What CNN/Daily Mail's anonymised names start with.
 UNKNOWN_SLOTS = 32
 _RESERVED = (PADDING, *(f"<unknown {slot}>" for slot in range(UNKNOWN_SLOTS)), BEGIN, END, BLANK)
 UNKNOWN_ID, BEGIN_ID, END_ID = 1, _RESERVED.index(BEGIN), _RESERVED.index(END)
+RESERVED_WORDS = len(_RESERVED)
 
 
 class Vocabulary:
-    """Numbers words. Id 0 pads; the next `UNKNOWN_SLOTS` ids stand for an example's first, second, ... unseen word.
+    """Maps words to ids.
+
+    Id 0 pads. The next `UNKNOWN_SLOTS` ids stand for an example's first, second, ... out-of-vocabulary (OOV) word.
 
     Attributes:
         words: The word of each id.
@@ -31,12 +34,12 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    def extended(self, ranked: Sequence[str], size: int) -> Self:
-        """Add whichever of the first `size` words are new. Existing words keep their ids."""
+    def extended(self, ranked: Sequence[str], size: int | None = None) -> Self:
+        """Add whichever of the words, or of the first `size` of them, are new. Existing words keep their ids."""
         return type(self)([*self.words, *(word for word in ranked[:size] if word not in self._ids)], self.fixed)
 
     def ids(self, words: Sequence[str]) -> NDArray[np.int64]:
-        """Look words up, giving -1 for the unseen."""
+        """Look words up, giving -1 for OOV words."""
         return np.array([self._ids.get(word, -1) for word in words], np.int64)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -15,8 +15,10 @@ from qa_zoo.data.batches import Text
 from qa_zoo.data.indexing import Ids, Indexing, looked_up
 from qa_zoo.data.vectors import Vectors
 from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.errors import InputError
 from qa_zoo.layers.characters import CharacterCNN, CharacterGRU, Suffixes
 from qa_zoo.layers.contextual import ContextualVectors
+from qa_zoo.layers.transfer import resized_word_table
 from qa_zoo.options import Probability
 
 _FIXED_SCALE = 1 / 3
@@ -35,11 +37,30 @@ class FixedVectors(nn.Module):
 
     def load(self, vectors: Vectors) -> None:
         """Take the words' vectors, at one scale whatever their source."""
-        table = np.stack([vectors[word] for word in self._words.words])
-        self.table[1:] = torch.from_numpy(table * _FIXED_SCALE / (table.std() or 1))
+        table = np.stack(list(vectors.values()))
+        self.table[1 + self._words.ids(list(vectors))] = torch.from_numpy(table * _FIXED_SCALE / (table.std() or 1))
+
+    def resized_weights(self, parent: Self) -> dict[str, Tensor]:
+        """Keep the parent's vectors, and bring any further words' to the same scale."""
+        if self.width != parent.width:
+            return {}
+        rows = torch.from_numpy(self._words.ids(parent._words.words)) + 1
+        table, known = self.table.clone(), parent.table[1:]
+        if table.any():  # A file was loaded. Whichever words it shares with the parent must have the same vectors.
+            shared = table[rows].any(1)
+            loaded, expected = table[rows[shared]], known[shared]
+            scale = expected.norm() / loaded.norm()
+            if not (shared.any() and torch.allclose(scale * loaded, expected, atol=1e-2)):
+                raise InputError(
+                    "embedding.path holds other vectors than the fixed ones that the starting model was trained with. "
+                    "Give the same file, or leave embedding= out to keep the model's own."
+                )
+            table *= scale
+        table[rows] = known
+        return {"table": table}
 
     def view(self, lexicon: Sequence[str]) -> Callable[[Ids], Int[Tensor, "B T"]]:
-        """See words as rows of the table."""
+        """Map words to rows of the table."""
         return partial(looked_up, 1 + self._words.ids(lexicon))
 
     def forward(self, rows: Int[Tensor, "B T"]) -> Float[Tensor, "B T D"]:
@@ -54,13 +75,12 @@ class Embedder(nn.Module):
         width: The size of a word vector.
         scale: The standard deviation of a word vector's initial elements.
         freeze: Whether to leave the table as it starts.
-        word_dropout: The share of rarer words that a training step treats as unseen, as many will be in new text.
+        word_dropout: The share of rarer words that a training step treats as OOV, as many will be in new text.
         characters: Whether to append a vector from the word's spelling: a GRU's of half the width, a `cnn`'s, or its
             `suffix`'s.
         fixed: The size of the vocabulary's fixed vectors, if they are to be appended.
         pretrained: A transformer encoder whose frozen vectors to append.
-        entities: Whether training deals anonymised names' vectors out afresh at each step, or keeps them in order of
-            appearance.
+        entities: Whether each training step permutes the anonymised names' vectors, or keeps their order.
 
     Attributes:
         width: The size of a token's whole vector.
@@ -94,12 +114,23 @@ class Embedder(nn.Module):
         self.width: int = width + sum(part.width for part in parts.values())
         views = {name: part.view for name, part in parts.items()}
         self.indexing = Indexing(vocabulary, views, entities == "permuted", word_dropout)
+        self._pretrained_rows = np.empty(0, np.int64)
 
     @torch.no_grad()
     def load_vectors(self, vectors: Vectors) -> None:
         """Start some words' leading dimensions from pretrained vectors."""
         known = torch.from_numpy(np.stack(list(vectors.values())))
-        self.table[self.indexing.vocabulary.ids(list(vectors)), : known.shape[1]] = known
+        self._pretrained_rows = self.indexing.vocabulary.ids(list(vectors))
+        self.table[self._pretrained_rows, : known.shape[1]] = known
+
+    def resized_weights(self, parent: Self) -> dict[str, Tensor]:
+        """Keep the parent's word vectors. A new word starts from its pretrained vector, or else near the OOV ones."""
+        vocabulary, parent_vocabulary = self.indexing.vocabulary, parent.indexing.vocabulary
+        table = resized_word_table(self.table, vocabulary, parent.table, parent_vocabulary)
+        if table.shape == self.table.shape:
+            rows = self._pretrained_rows[parent_vocabulary.ids(vocabulary.words)[self._pretrained_rows] < 0]
+            table[rows] = self.table[rows]
+        return {"table": table}
 
     def forward(self, text: Text) -> Float[Tensor, "B T D"]:
         vectors = embedding(text.words, self.table)

@@ -18,7 +18,9 @@ from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder, FixedVectors
 from qa_zoo.layers.pretrained import Pretrained
+from qa_zoo.layers.transfer import ShapeMismatchError, transfer_weights
 from qa_zoo.readers.base import Reader
+from qa_zoo.readers.fine_tuning import adapted_to_parents, init_new_outputs
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import find_model, read_description
 from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen, reader_class
@@ -49,12 +51,15 @@ def resumed_start(config: Config, folder: Path) -> Start:
 def fresh_start(config: Config, *train: Table) -> Start:
     """Build the reader for each task's training split, from word vectors or other runs if the config says so."""
     description, embedding, seen = describe(config), config["embedding"], reduce(or_, map(TrainFingerprints.of, train))
-    earlier, known = None, Vocabulary()
+    size = {"vocabulary_size": embedding["vocabulary_size"]}
+    vocabulary = fresh = options.call(_vocabulary, "embedding", size, train)
+    parent, parent_embedding = None, {}
     if config["init_from"]:
         folder = find_model(Path(config["init_from"]))
-        earlier, seen = load_reader(folder), seen | load_seen(folder)
-        known = earlier.indexing.vocabulary
-    vocabulary = options.call(_vocabulary, "embedding", {"vocabulary_size": embedding["vocabulary_size"]}, known, train)
+        parent, parent_embedding = load_reader(folder), read_description(folder)["embedding"]
+        vocabulary, seen = parent.indexing.vocabulary.extended(fresh.words), seen | load_seen(folder)
+    warm = [load_outline(find_model(Path(run))) for run in config.get("warm_start", {}).values() if run]
+    description["model"], vocabulary = adapted_to_parents(config["model"], vocabulary, fresh, train[0], parent, warm)
 
     starting: Vectors = {}
     fixed: Vectors = {}
@@ -63,10 +68,10 @@ def fresh_start(config: Config, *train: Table) -> Start:
         if "fixed_words" not in source:
             starting = options.call(_vectors, "embedding", source, vocabulary.words)
             description["embedding"] = embedding | {"width": max(_width(starting), embedding["width"])}
-        elif not known.fixed:
+        elif not source.items() <= parent_embedding.items():
             fixed = options.call(_vectors, "embedding", source, [])
             description["embedding"] = embedding | {"fixed": _width(fixed)}
-            vocabulary = Vocabulary(vocabulary.words, list(fixed))
+            vocabulary = Vocabulary(vocabulary.words, list(dict.fromkeys([*vocabulary.fixed, *fixed])))
     torch.manual_seed(config["seed"])
     reader = cast(TrainableReader[Any], build_reader(description, vocabulary))
     for module in reader.modules():
@@ -74,9 +79,15 @@ def fresh_start(config: Config, *train: Table) -> Start:
             module.load_vectors(starting)
         if fixed and isinstance(module, FixedVectors):
             module.load(fixed)
-    if earlier is not None:
-        _inherit(reader, earlier, config["init_from"])
-    return Start(reader, description, seen | warm_start(reader, config))
+    if parent is not None:
+        try:
+            transfer_weights(reader, parent, vocabulary, parent.indexing.vocabulary)
+        except ShapeMismatchError as key:
+            message = f"The weights of {config['init_from']} do not fit these settings, at {key}."
+            raise InputError(f"{message} Keep its model's sizes.") from key
+    seen |= warm_start(reader, config)
+    init_new_outputs(reader, train)
+    return Start(reader, description, seen)
 
 
 def missing_weights(reader: Reader[Any]) -> list[str]:
@@ -88,10 +99,10 @@ def missing_weights(reader: Reader[Any]) -> list[str]:
     ]
 
 
-def _vocabulary(known: Vocabulary, train: tuple[Table, ...], vocabulary_size: NonNegativeInt) -> Vocabulary:
+def _vocabulary(train: tuple[Table, ...], vocabulary_size: NonNegativeInt) -> Vocabulary:
     """Take each table's commonest word, then each one's second commonest, and so on."""
     in_turn = chain.from_iterable(zip_longest(*(table.ranked_words() for table in train)))
-    return known.extended([word for word in dict.fromkeys(in_turn) if word is not None], vocabulary_size)
+    return Vocabulary().extended([word for word in dict.fromkeys(in_turn) if word is not None], vocabulary_size)
 
 
 def _vectors(words: list[str], path: str | None, dimensions: PositiveInt, fixed_words: PositiveInt = 0) -> Vectors:
@@ -100,18 +111,3 @@ def _vectors(words: list[str], path: str | None, dimensions: PositiveInt, fixed_
 
 def _width(vectors: Vectors) -> int:
     return len(next(iter(vectors.values())))
-
-
-@torch.no_grad()
-def _inherit(reader: Reader[Any], earlier: Reader[Any], name: str) -> None:
-    """Copy the earlier reader's weights. Those with a row for each word keep their fresh rows for the new words."""
-    new, old = reader.state_dict(), earlier.state_dict()
-    new_words = len(reader.indexing.vocabulary) - len(earlier.indexing.vocabulary)
-    for key in new.keys() | old.keys():
-        if key in new and key in old and new[key].shape == old[key].shape:
-            new[key].copy_(old[key])
-            continue
-        fits = key in new and key in old and new[key].shape[1:] == old[key].shape[1:]
-        if not fits or not 0 <= len(new[key]) - len(old[key]) <= new_words:
-            raise InputError(f"The weights of {name} do not fit these settings, at {key}. Keep its model's sizes.")
-        new[key][: len(old[key])] = old[key]

@@ -27,7 +27,7 @@ class Memory(NamedTuple):
 
 
 class State(NamedTuple):
-    """Where a decoder stands after a step. `unroll` puts an axis for the steps in front.
+    """A decoder's state after a step. `unroll` puts an axis for the steps in front.
 
     Attributes:
         hidden: Each layer's state, from the bottom up.
@@ -83,7 +83,7 @@ class CopyingDecoder(Tunable, ABC):
         self.dropout = Dropout(dropout)
         self.cells = nn.ModuleList(nn.LSTMCell(hidden if layer else width, hidden) for layer in range(layers))
         self.keys = Linear(memory, attention)
-        self.query = Linear(hidden * (1 + query_cell), attention, bias=False)
+        self.query = Linear(2 * hidden if query_cell else hidden, attention, bias=False)
         self.energy = Linear(attention, 1, bias=False)
         self.cover = nn.Parameter(torch.zeros(attention), requires_grad=False)
         self.output = Linear(hidden, words)
@@ -97,7 +97,7 @@ class CopyingDecoder(Tunable, ABC):
         """Give the features `[..., H]` that `output` reads, and the log-odds `[..., 1]` of generating to copying."""
 
     def remember(self, states: Float[Tensor, "B T M"], lengths: Int[Tensor, " B"]) -> Memory:
-        """Do the part of the attention that is the same at every step."""
+        """Compute the attention's keys, which are the same at every step."""
         keys = self.keys(states)
         return Memory(states.to(keys.dtype), keys, lengths)
 
@@ -122,7 +122,7 @@ class CopyingDecoder(Tunable, ABC):
     def unroll(
         self, memory: Memory, start: State, words: Float[Tensor, "U B K D"], needed: Int[Tensor, " B"]
     ) -> tuple[State, Float[Tensor, "U B K T"]]:
-        """Do what `step` would with each of `words`, from no context and no coverage.
+        """Run `step` over `words` by teacher forcing, from a zero context and coverage.
 
         Returns:
             The U + 1 states, and the attention's scores. Past a source's `needed` steps they mean nothing.

@@ -1,7 +1,13 @@
-"""Stanford Reader (Chen et al. 2016): attend over the passage once, and classify what was read.
+"""The Stanford Attentive Reader of Chen et al. 2016, https://arxiv.org/abs/1606.02858.
 
-The modified form (Chu et al. 2017) compares it with the candidates' input embeddings instead of an output table.
-The form that encodes the candidates, so that they may be phrases, is our own, as are the optimiser's defaults.
+BiGRUs encode the passage into states d_i and the question into q. It attends once, and classifies what it has read:
+
+    attention = softmax_i(q W d_i)        c = Σ_i attention_i d_i        logit(a) = o_a . c + b_a
+
+The modified reader of Chu et al. 2017 has logit(a) = e(a) . W' c, with the input embeddings e for the output table o.
+
+Our additions: `output=encoder`, which encodes the candidates so that they may be phrases; the attention's scaling; and
+the optimiser's defaults.
 """
 
 from typing import Literal
@@ -49,7 +55,7 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
         super().__init__(embedder)
         self.features, self.output = features, output
         self.dropout = Dropout(dropout)
-        self.passage_encoder = BiGRU(embedder.width + WORD_FEATURES * features, hidden)
+        self.passage_encoder = BiGRU(embedder.width + WORD_FEATURES if features else embedder.width, hidden)
         self.question_encoder = BiGRU(embedder.width, hidden)
         self.bilinear = Linear(2 * hidden, 2 * hidden, bias=False)
         if output == "table":  # The last column is the bias.
@@ -74,9 +80,9 @@ class StanfordReader(TrainableReader[ChoiceBatch]):
     def _scores(
         self, batch: ChoiceBatch, attention: Float[Tensor, "B T"], passage: Float[Tensor, "B T H"]
     ) -> Float[Tensor, "B C"]:
-        read = (attention[:, None] @ passage).squeeze(1)
-        read = nn.functional.pad(read, (0, 1), value=1) if self.output == "table" else self.projection(read)
-        return masked(match(self._candidates(batch), read), batch.sizes > 0)
+        context = (attention[:, None] @ passage).squeeze(1)
+        context = nn.functional.pad(context, (0, 1), value=1) if self.output == "table" else self.projection(context)
+        return masked(match(self._candidates(batch), context), batch.sizes > 0)
 
     def _candidates(self, batch: ChoiceBatch) -> Float[Tensor, "B C D"]:
         vectors = self.table(batch.candidates.words) if self.output == "table" else self.embedder(batch.candidates)

@@ -1,4 +1,9 @@
-"""MHPGM with the Necessary and Optional Information Cell (Bauer et al. 2018): after each hop, consult ConceptNet.
+"""MHPGM with the Necessary and Optional Information Cell (NOIC) of Bauer et al. 2018, https://arxiv.org/abs/1809.06309.
+
+After each hop, each passage token c_i attends to the ConceptNet paths π_p, and a gate z mixes in what it finds:
+
+    k_p = ReLU(W π_p)        m_i = ReLU(W' Σ_p softmax_p(similarity(c_i, k_p)) k_p)
+    z_i = sigmoid(W_1 c_i + W_2 m_i + b)        c_i = z_i * c_i + (1 - z_i) * m_i
 
 Departures: those of `mhpgm`; padding in a path is zero; and an example without paths bypasses the cell.
 """
@@ -21,7 +26,7 @@ from qa_zoo.tasks.generation.base import Explained, GenerationBatch
 from qa_zoo.tasks.generation.commonsense import CommonsenseTask
 
 
-class Consulted(NamedTuple):
+class NoicOutput(NamedTuple):
     """The passage after one cell, how far its gate let the paths in (1 - z), and each token's attention on them."""
 
     c: Float[Tensor, "B T 8H"]
@@ -40,13 +45,13 @@ class Noic(nn.Module):
 
     def forward(
         self, c: Float[Tensor, "B T 8H"], paths: Float[Tensor, "B P D"], real: Bool[Tensor, "B P"]
-    ) -> Consulted:
+    ) -> NoicOutput:
         k = self.keys(paths).relu()
         weights = attention(self.similarity.queries(c), k, real)
         m = (weights @ self.values(k)).relu()  # W' commutes with the sum, and there are fewer paths than tokens.
         z = (self.keep_own(c) + self.keep_found(m)).sigmoid()
         openness = (1 - z) * real[:, :1, None]
-        return Consulted(torch.lerp(c.to(m.dtype), m, openness), openness, weights)
+        return NoicOutput(torch.lerp(c.to(m.dtype), m, openness), openness, weights)
 
 
 class Commonsense(Mhpgm):
@@ -59,22 +64,22 @@ class Commonsense(Mhpgm):
         path, width = task.max_path * embedder.table.shape[1], self.decoder.keys.in_features
         self.cells = nn.ModuleList(Noic(path, width) for _ in self.hops)
 
-    def consultations(self, batch: GenerationBatch) -> Iterator[Consulted]:
+    def noic_outputs(self, batch: GenerationBatch) -> Iterator[NoicOutput]:
         """Make each hop, and yield what its cell does."""
-        (c, asked), given = self.embed(batch), cast(Phrases, batch.paths)
+        (c, question), given = self.embed(batch), cast(Phrases, batch.paths)
         paths = (embedding(given.words, self.embedder.table) * given.mask[..., None]).flatten(2)
         for hop, cell in zip(self.hops, self.cells, strict=True):
-            yield (consulted := cell(hop(c, asked, batch), paths, given.mask[..., 0]))
-            c = consulted.c
+            yield (output := cell(hop(c, question, batch), paths, given.mask[..., 0]))
+            c = output.c
 
     def reason(self, batch: GenerationBatch) -> Float[Tensor, "B T 8H"]:
-        *_, last = self.consultations(batch)
+        *_, last = self.noic_outputs(batch)
         return last.c
 
     def explain(self, batch: GenerationBatch) -> Explained:
         """Add mean(1 - z) for each token, scaled within each hop as in the paper, and the paths' mean attention."""
         explained, real, gates, drawn = super().explain(batch), batch.source.mask, {}, []
-        for hop, (_, openness, weights) in enumerate(self.consultations(batch), 1):
+        for hop, (_, openness, weights) in enumerate(self.noic_outputs(batch), 1):
             mean = openness.mean(2)
             above = (mean - mean.where(real, 1).amin(1, keepdim=True)) * real
             gates[f"NOIC gate 1 - z, hop {hop}"] = above / above.amax(1, keepdim=True).clamp(min=1e-9)

@@ -1,8 +1,16 @@
-"""The Multi-Hop Pointer-Generator Model (Bauer et al. 2018): attend to the question several times, then write.
+"""The Multi-Hop Pointer-Generator Model (MHPGM) of Bauer et al. 2018, https://arxiv.org/abs/1809.06309.
 
-Departures: PyTorch's initialisation; ELMo's place is the embedder's business (`embedding=transformer`); temporary ids
-belong to one example; the loss is a mean of each example's mean; an unknown word is never written; and optionally the
-first hop is told which words are in the question.
+Each hop re-encodes the passage c and the question, and joins them by bidirectional attention:
+
+    u = BiLSTM(c)        v = BiLSTM(question)        S_ij = similarity(u_i, v_j)
+    a_i = Σ_j softmax_j(S_ij) v_j        g = Σ_i softmax_i(max_j S_ij) u_i        c_i = [u_i; a_i; u_i * a_i; u_i * g]
+
+A residual self-attention layer follows, and then a pointer-generator decoder.
+
+Departures: PyTorch's initialisation; `embedding=transformer` stands in for ELMo; OOV words' temporary ids belong to one
+example; the loss is a mean of each example's mean; and the unknown token is never generated.
+
+Our additions: `question_match`, and the `plain` copy gate.
 """
 
 from typing import Any, Literal
@@ -13,7 +21,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from qa_zoo.layers.bi_attention import Similarity, attend_by, bi_attend
-from qa_zoo.layers.decoding import CopyingDecoder, State, Writer
+from qa_zoo.layers.decoding import CopyingDecoder, DecoderSession, State
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.features import in_question
@@ -34,10 +42,10 @@ class Hop(nn.Module):
         self.similarity = Similarity(2 * hidden)
 
     def forward(
-        self, c: Float[Tensor, "B T D"], asked: Float[Tensor, "B Q D"], batch: GenerationBatch
+        self, c: Float[Tensor, "B T D"], question: Float[Tensor, "B Q D"], batch: GenerationBatch
     ) -> Float[Tensor, "B T 8H"]:
         u = self.passage(self.dropout(c), batch.source.lengths).states
-        v = self.question(self.dropout(asked), batch.question.lengths).states
+        v = self.question(self.dropout(question), batch.question.lengths).states
         a, g = bi_attend(self.similarity, u, v, batch.source.mask, batch.question.mask)
         return torch.cat([u, a, u * a, u * g], 2)
 
@@ -89,8 +97,8 @@ class Mhpgm(GenerativeReader):
         hops: The number of reasoning cells.
         dropout: On the inputs of the recurrent layers.
         self_attention: Whether to have that layer.
-        gate: The authors' code has a `squashed` copy gate, which stays between 0.27 and 0.73.
-        question_match: Whether the first hop also reads "occurs in the question".
+        gate: The authors' code has a `squashed` copy gate, which stays between 0.27 and 0.73. Ours is `plain`.
+        question_match: Whether the first hop also reads "occurs in the question", which is our addition.
         **search: See `GenerativeReader`.
     """
 
@@ -107,10 +115,10 @@ class Mhpgm(GenerativeReader):
     ) -> None:
         super().__init__(embedder, **search)
         self.question_match = question_match
-        widths = [embedder.width + question_match] + [8 * hidden] * (hops - 1)
+        widths = [embedder.width + 1 if question_match else embedder.width] + [8 * hidden] * (hops - 1)
         self.hops = nn.ModuleList(Hop(width, embedder.width, hidden, dropout) for width in widths)
         self.self_attention = SelfAttention(hidden, dropout) if self_attention else None
-        self.decoder = AnswerDecoder(self.words, embedder.table.shape[1], hidden, dropout, gate == "squashed")
+        self.decoder = AnswerDecoder(self.output_size, embedder.table.shape[1], hidden, dropout, gate == "squashed")
 
     def embed(self, batch: GenerationBatch) -> tuple[Float[Tensor, "B T D"], Float[Tensor, "B Q D"]]:
         """Give the vectors of the passage and of the question."""
@@ -121,12 +129,12 @@ class Mhpgm(GenerativeReader):
 
     def reason(self, batch: GenerationBatch) -> Float[Tensor, "B T 8H"]:
         """Make all the hops."""
-        c, asked = self.embed(batch)
+        c, question = self.embed(batch)
         for hop in self.hops:
-            c = hop(c, asked, batch)
+            c = hop(c, question, batch)
         return c
 
-    def forward(self, batch: GenerationBatch) -> Writer:
+    def forward(self, batch: GenerationBatch) -> DecoderSession:
         c = self.reason(batch)
         memory = c if self.self_attention is None else self.self_attention(c, batch)
-        return Writer.of(self.decoder, self.embedder.table, batch.source, memory)
+        return DecoderSession.of(self.decoder, self.embedder.table, batch.source, memory)

@@ -1,7 +1,14 @@
-"""Soft layer-specific multi-task summarisation (Guo et al. 2018): a whole network for each task, loosely tied.
+"""Soft layer-specific multi-task summarisation, by Guo et al. 2018, https://arxiv.org/abs/1805.11004.
 
-No code for summarisation was released, so this is our reconstruction, from the paper and from the authors' code for
-sentence simplification. Departures: those of `pointer_generator`, and the penalty is squared, as in that code.
+Summarisation, question generation and entailment generation each have a whole two-layer pointer-generator, and take
+turns at training steps. Soft parameter sharing ties the high-level layers: a step on task A, whose partner is B, has
+
+    loss = loss_A + (gamma / 2) Σ ||θ_A - θ_B||²        over the tied matrices, with θ_B held constant
+
+We found no code for summarisation, so this is our reconstruction, from the paper and from the authors' code for
+sentence simplification.
+
+Departures: those of `pointer_generator`; and the penalty is squared, as in that code.
 """
 
 from collections.abc import Sequence
@@ -15,7 +22,7 @@ from torch import Tensor, nn
 
 from qa_zoo.data.sampler import Cycle
 from qa_zoo.errors import InputError
-from qa_zoo.layers.decoding import Writer
+from qa_zoo.layers.decoding import DecoderSession
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.readers.generative.pointer_generator import PointerGenerator, Stage
 from qa_zoo.tasks.generation.base import GenerationBatch
@@ -40,8 +47,8 @@ class MultitaskSummarizer(PointerGenerator):
         embedder: Each task starts from a copy of it.
         skills: The tasks' names.
         mixing: How many steps each takes in turn, such as `4:3:3`. One that takes none gets no network.
-        sharing: Whether tied weights are drawn towards each other, are the same weights, or are left alone.
-        gamma: The strength of soft sharing.
+        sharing: `soft` penalises the distance between tied weights, and `hard` makes them the same parameters.
+        gamma: The strength of soft parameter sharing.
         tied: The layers whose matrices are tied. Biases never are.
         skill: The task whose network answers, if not the first. `min_length` holds only for the first.
         **network: See `PointerGenerator`.
@@ -66,7 +73,8 @@ class MultitaskSummarizer(PointerGenerator):
         self.skill, self.gamma = skill or first, gamma if sharing == "soft" else 0.0
         if self.skill not in self.cycle.shares:
             raise InputError(f"This model has no skill named '{skill}'. Choose from: {', '.join(self.cycle.shares)}.")
-        self.min_length *= self.skill == first
+        if self.skill != first:
+            self.min_length = 0
         self.tied = [name for layer in dict.fromkeys(tied) for name in self._matrices(layer)]
 
         network["coverage_from"] = None
@@ -88,12 +96,12 @@ class MultitaskSummarizer(PointerGenerator):
         return cast(PointerGenerator, self.auxiliaries[skill]) if skill in self.auxiliaries else self
 
     def stage_at(self, step: int) -> Stage:
-        """An auxiliary task leans towards the first, and the first towards each of them in turn."""
+        """An auxiliary task's partner is the first task, whose own partner is each of the others in turn."""
         (skill, taken), (first, *others) = self.cycle.turn(step), self.cycle.shares
         partner = others[taken % len(others)] if skill == first and others else first
         return super().stage_at(step)._replace(skill=skill, partner=partner)
 
-    def forward(self, batch: GenerationBatch) -> Writer:
+    def forward(self, batch: GenerationBatch) -> DecoderSession:
         return PointerGenerator.forward(self if self.training else self.network(self.skill), batch)
 
     def loss(self, batch: GenerationBatch) -> Float[Tensor, ""]:

@@ -1,7 +1,18 @@
-"""The pointer-generator network of See et al. 2017, and with two layers the baseline of Guo et al. 2018.
+"""The pointer-generator network of See et al. 2017, https://arxiv.org/abs/1704.04368.
 
-Departures: PyTorch's initialisation, optional dropout, an unknown word is never written, and a question, if there is
-one, is read as the end of the source.
+A BiLSTM encodes the source into states h_i. At each step an LSTM decoder, in state s_t, attends to them, and mixes
+generating a word from its vocabulary with copying one from the source. Coverage discourages attending twice:
+
+    a_t = softmax_i(v . tanh(W_h h_i + W_s s_t + w_c coverage_ti + b))        coverage_t = sum of a_u for u < t
+    P(w) = p_gen P_vocab(w) + (1 - p_gen) (sum of a_ti where source token i is w)
+    loss_t = -log P(y_t) + λ Σ_i min(a_ti, coverage_ti)
+
+With two layers it is the baseline of Guo et al. 2018.
+
+Departures: PyTorch's initialisation, and the unknown token is never generated.
+
+Our additions: dropout; a question, if there is one, is read as the end of the source; and the search can block repeated
+n-grams and take its minimum length from the training references.
 """
 
 from typing import Any, NamedTuple
@@ -11,20 +22,19 @@ from jaxtyping import Float
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from qa_zoo.layers.decoding import CopyingDecoder, Scored, State, Writer
+from qa_zoo.layers.decoding import CopyingDecoder, DecoderSession, Scored, State
 from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiLSTM
+from qa_zoo.layers.transfer import transfer_weights
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
 from qa_zoo.tasks.generation.base import GenerationBatch, SummaryTask
 
-_BY_WORD = ("embedder.table", "decoder.output.weight", "decoder.output.bias")
-
 
 class Stage(NamedTuple):
-    """What a training step does: whether with coverage and, of several tasks, which it trains and leans towards."""
+    """What a training step does: whether with coverage and, of several tasks, which it trains and is tied to."""
 
     covering: bool
     skill: str = ""
@@ -86,12 +96,13 @@ class PointerGenerator(GenerativeReader):
             for layer in range(layers)
         )
         self.first_hidden, self.first_cell = Linear(2 * hidden, hidden), Linear(2 * hidden, hidden)
-        self.decoder = PointerDecoder(self.words, embedder.table.shape[1], hidden, layers, dropout)
+        self.decoder = PointerDecoder(self.output_size, embedder.table.shape[1], hidden, layers, dropout)
+        self.coverage_from = coverage_from
         self.has_coverage = self.decoder.cover.requires_grad = coverage_from is not None
         self.last_phase, self.coverage_weight, self.coverage_lr = coverage_from or 0, coverage_weight, coverage_lr
         self.stage = PointerGenerator.stage_at(self, 0)
 
-    def forward(self, batch: GenerationBatch) -> Writer:
+    def forward(self, batch: GenerationBatch) -> DecoderSession:
         states, hiddens, cells = self.embedder(batch.source), [], []
         for encoder in self.encoders:
             encoded = encoder(self.dropout(states), batch.source.lengths)
@@ -101,7 +112,7 @@ class PointerGenerator(GenerativeReader):
         initial = self.first_hidden(torch.stack(hiddens, 1)).relu(), self.first_cell(torch.stack(cells, 1)).relu()
         # Until its phase, the weight of the coverage is zero, so a saved model need not know which phase it is from.
         coverage = self.stage.covering if self.training else self.has_coverage
-        return Writer.of(self.decoder, self.embedder.table, batch.source, states, initial, coverage)
+        return DecoderSession.of(self.decoder, self.embedder.table, batch.source, states, initial, coverage)
 
     def word_losses(self, scored: Scored) -> Float[Tensor, "B 1 U"]:
         """-log P(y_t) + λ Σ_i min(attention_ti, coverage_ti)."""
@@ -116,14 +127,6 @@ class PointerGenerator(GenerativeReader):
     def learning_rate(self) -> float:
         return self.coverage_lr if self.stage.covering and self.coverage_lr else super().learning_rate()
 
-    @torch.no_grad()
-    def adopt(self, earlier: "PointerGenerator") -> None:
-        """Take another network's weights, of the same sizes. Words that it does not know keep their own."""
-        own, ids = self.state_dict(), torch.from_numpy(self.indexing.vocabulary.ids(earlier.indexing.vocabulary.words))
-        for key, tensor in earlier.state_dict().items():
-            if key in _BY_WORD:
-                rows = ids[: len(tensor)]
-                common = (rows >= 0) & (rows < len(own[key]))
-                own[key][rows[common]] = tensor[common]
-            else:
-                own[key].copy_(tensor)
+    def adopt(self, parent: "PointerGenerator") -> None:
+        """Start from the weights of a single-task network of the same sizes, matching words across vocabularies."""
+        transfer_weights(self, parent, self.indexing.vocabulary, parent.indexing.vocabulary, partial=True)

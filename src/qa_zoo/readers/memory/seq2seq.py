@@ -1,6 +1,11 @@
-"""Sequence-to-sequence baseline (Yu et al. 2015): translate passage and question into an answer of one token.
+"""The sequence-to-sequence baseline of Yu et al. 2015, "Empirical Study on Deep Learning Models for QA".
 
-The layers are our reconstruction, after Bahdanau et al. 2015.
+It translates passage and question, joined, into an answer of one token. The layers are our reconstruction, after
+Bahdanau et al. 2015:
+
+    h = BiGRU(embeddings)        s_0 = tanh(W (backward state of h_1))
+    a = softmax_i(u . tanh(W_s s_0 + W_h h_i))        c = Σ_i a_i h_i
+    s_1 = GRU([start; c], s_0)        P = softmax(W_o [s_1; c])
 """
 
 import torch

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from numpy.typing import NDArray
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, bucket
@@ -23,8 +23,12 @@ from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import Found, Phrases
 from qa_zoo.metrics.rouge import Rouge
 from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.generation.detokenizer import Detokenizer
 from qa_zoo.tasks.generation.reachable import writable_rows
-from qa_zoo.tasks.generation.text import relevant, written
+from qa_zoo.tasks.generation.references import SearchLimits, search_limits
+from qa_zoo.tasks.generation.text import relevant
+
+Token = TypeVar("Token")
 
 _passage_words = lru_cache(maxsize=1)(words)  # Questions on one passage come together.
 
@@ -47,10 +51,18 @@ class GenerationBatch(NamedTuple):
     paths: Phrases | None = None
 
 
+class Alignment(NamedTuple):
+    """For each word of an answer, the attention on the source, and whether it was more copied than generated."""
+
+    attention: Float[Tensor, "B U T"]
+    copied: Bool[Tensor, "B U"]
+
+
 class Generated(NamedTuple):
     """The search's result, unless every example has candidates; and the candidates' log-probabilities, if any has."""
 
     found: Found | None
+    alignment: Alignment | None
     candidates: Float[Tensor, "B C"] | None
 
 
@@ -59,12 +71,14 @@ class Explained(NamedTuple):
 
     Attributes:
         answer: Its words.
+        alignment: Where they came from.
         copying: The probability that the gate gave to copying each.
         shadings: Weights on the source, by title.
         paths: The share of attention that each path drew.
     """
 
     answer: Phrases
+    alignment: Alignment
     copying: Float[Tensor, "B 1 U"]
     shadings: dict[str, Float[Tensor, "B T"]]
     paths: Float[Tensor, "B P"] | None = None
@@ -78,7 +92,10 @@ class GenerationTask(Task[GenerationBatch]):
         max_question: Likewise.
         max_answer: The most steps that are learned from or written, the end token included.
         keep: Which tokens of a longer passage are read: the `first`, or the sentences most `relevant` to the question.
+        search_limits: The minimum length and blocked n-gram size that fit the references. Training fills them in.
     """
+
+    __slots__ = ("search_limits",)  # Which keeps them out of `vars`, and so out of the cache's key.
 
     scorer = Rouge
     other_protocols = ("captions", "questions", "squad", "accuracy")
@@ -89,9 +106,14 @@ class GenerationTask(Task[GenerationBatch]):
         max_question: PositiveInt = 37,
         max_answer: PositiveInt = 100,
         keep: Literal["first", "relevant"] = "first",
+        search_limits: tuple[NonNegativeInt, NonNegativeInt] = (0, 0),
     ) -> None:
         self.max_passage, self.max_question, self.max_answer = max_passage, max_question, max_answer
-        self.keep = keep
+        self.keep, self.search_limits = keep, SearchLimits(*search_limits)
+
+    def learn(self, train: Table) -> dict[str, Any]:
+        limits = search_limits(train, self.search_limits)
+        return {} if limits == self.search_limits else {"search_limits": list(limits)}
 
     def pose(self, example: Example) -> Example:
         if not example.context.strip():
@@ -101,16 +123,17 @@ class GenerationTask(Task[GenerationBatch]):
     def featurize(self, example: Example) -> Features:
         passage, question = _passage_words(example.context), words(example.question)
         references = [tokens for answer in example.answers if (tokens := words(answer.text))]
-        read, asked = list(map(passage.__getitem__, self._kept(passage, question))), question[: self.max_question]
-        phrases = self._clues(passage if self.keep == "first" else read, asked)
+        kept_passage = list(map(passage.__getitem__, self._kept(passage, question)))
+        kept_question = question[: self.max_question]
+        phrases = self._extra_phrases(passage if self.keep == "first" else kept_passage, kept_question)
         phrases["candidates"] = [[*words(candidate), END] for candidate in _candidates(example)]
         phrases["answers"] = [[*reference, END][: self.max_answer] for reference in references]
 
-        texts = {"source": self._source(read, asked), "question": [*asked, END]}
+        texts = {"source": self._source(kept_passage, kept_question, BEGIN), "question": [*kept_question, END]}
         texts |= {name: list(chain(*listed)) for name, listed in phrases.items()}
         cut = {
-            "passages were cut to task.max_passage tokens": len(read) < len(passage),
-            "questions were cut to task.max_question tokens": len(asked) < len(question),
+            "passages were cut to task.max_passage tokens": len(kept_passage) < len(passage),
+            "questions were cut to task.max_question tokens": len(kept_question) < len(question),
         }
         arrays = {f"{name}_sizes": list(map(len, listed)) for name, listed in phrases.items()}
         arrays |= {what: [int(happened)] for what, happened in cut.items()}
@@ -124,10 +147,11 @@ class GenerationTask(Task[GenerationBatch]):
             return relevant(passage, question, self.max_passage)
         return range(min(len(passage), self.max_passage))
 
-    def _source(self, passage: list[str], question: list[str]) -> list[str]:
+    def _source(self, passage: list[Token], question: list[Token], separator: Token) -> list[Token]:
+        """Lay out what the decoder attends to, as words or as their positions."""
         return passage
 
-    def _clues(self, passage: list[str], question: list[str]) -> dict[str, list[list[str]]]:
+    def _extra_phrases(self, passage: list[str], question: list[str]) -> dict[str, list[list[str]]]:
         """Find further phrases for the reader, by name."""
         return {}
 
@@ -148,12 +172,22 @@ class GenerationTask(Task[GenerationBatch]):
             if (candidates := _candidates(example)) and outputs.candidates is not None:
                 shares = outputs.candidates[row, : len(candidates)].softmax(0)
                 predictions.append(Prediction.likeliest(example.id, candidates, shares))
-            elif outputs.found is not None:
-                tokens, source = spelt(outputs.found.phrases, rows, row), f"{example.context}\n{example.question}"
-                answer = written(tokens, source, tokenised=is_tokenised(example))
+            elif outputs.found is not None and outputs.alignment is not None:
+                answer = "".join(chain(*self._detokenize(outputs.found.phrases, outputs.alignment, rows, row)))
                 probability = float(outputs.found.log_probability[row].double().exp())
                 predictions.append(Prediction(example.id, answer, probability, {answer: probability}))
         return predictions
+
+    def _detokenize(self, answers: Phrases, alignment: Alignment, rows: Rows, row: int) -> list[tuple[str, str]]:
+        """Give the white space before each word of a row's answer, and the word as the source spells it."""
+        example, output = rows.examples[row], phrase_words(answers, rows, row)
+        detokenizer = Detokenizer(f"{example.context}\n{example.question}", tokenised=is_tokenised(example))
+        passage, question, size = _passage_words(example.context), words(example.question), len(detokenizer.words)
+        in_question = range(len(passage), size)[: self.max_question]
+        positions = self._source(list(self._kept(passage, question)), list(in_question), size)
+        attention = np.zeros((len(output), size + 1), np.float32)  # The last column is the separator's.
+        attention[:, positions] = alignment.attention[row, : len(output), : len(positions)].numpy(force=True)
+        return detokenizer.tokens(output, attention, alignment.copied[row].tolist())
 
     def show(self, explained: Explained, rows: Rows) -> list[list[Evidence]]:
         shown: list[list[Evidence]] = []
@@ -162,7 +196,8 @@ class GenerationTask(Task[GenerationBatch]):
             shadings = [
                 Shading.of(title, spans, weights[row].tolist()) for title, weights in explained.shadings.items()
             ]
-            copying = spelt(explained.answer, rows, row), explained.copying[row, 0].tolist()
+            answer = [word for _, word in self._detokenize(explained.answer, explained.alignment, rows, row)]
+            copying = answer, explained.copying[row, 0].tolist()
             shown.append([Shading.of_words("Copy probability of each word", *copying), *shadings])
         return shown
 
@@ -170,8 +205,8 @@ class GenerationTask(Task[GenerationBatch]):
 class SummaryTask(GenerationTask):
     """One source for a reader with one encoder: the passage and then the question, if there is one."""
 
-    def _source(self, passage: list[str], question: list[str]) -> list[str]:
-        return [*passage, BEGIN, *question] if question else passage
+    def _source(self, passage: list[Token], question: list[Token], separator: Token) -> list[Token]:
+        return [*passage, separator, *question] if question else passage
 
 
 def phrases(rows: Rows, name: str, chosen: Int[Tensor, " B"] | None = None) -> Phrases:
@@ -190,8 +225,8 @@ def _candidates(example: Example) -> list[str]:
     return list(dict.fromkeys(example.candidates))
 
 
-def spelt(phrase: Phrases, rows: Rows, row: int, place: int = 0) -> list[str]:
-    """Spell out one of a row's phrases, without its end."""
+def phrase_words(phrase: Phrases, rows: Rows, row: int, place: int = 0) -> list[str]:
+    """Give the normalised words of one of a row's phrases, without its end token."""
     table, known = rows.dataset.table, rows.dataset.index.vocabulary.words
     own = table.columns[WORDS][rows.indices[row]]
     pairs = zip(phrase.words[row, place].tolist(), phrase.identities[row, place].tolist(), strict=True)

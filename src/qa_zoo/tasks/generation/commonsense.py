@@ -15,7 +15,7 @@ from qa_zoo.data.example import Example
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.table import Features, Table
 from qa_zoo.layers.decoding import Phrases
-from qa_zoo.tasks.generation.base import Explained, GenerationBatch, GenerationTask, phrases, spelt
+from qa_zoo.tasks.generation.base import Explained, GenerationBatch, GenerationTask, phrase_words, phrases
 
 
 class CommonsenseTask(GenerationTask):
@@ -68,9 +68,12 @@ class CommonsenseTask(GenerationTask):
         return [f"graph: {len(graph.tails):,} edges between {len(graph.keys):,} concepts.", *counted]
 
     def learn(self, train: Table) -> dict[str, Any]:
-        return {"stop_words": conceptnet.stop_words(train, self._data())} if self.stop_words is None else {}
+        learned = super().learn(train)
+        if self.stop_words is None:
+            learned["stop_words"] = conceptnet.stop_words(train, self._data())
+        return learned
 
-    def _clues(self, passage: list[str], question: list[str]) -> dict[str, list[list[str]]]:
+    def _extra_phrases(self, passage: list[str], question: list[str]) -> dict[str, list[list[str]]]:
         return {"paths": self.finder.paths(question, passage) if self.finder else []}
 
     def featurize(self, example: Example) -> Features:
@@ -87,7 +90,8 @@ class CommonsenseTask(GenerationTask):
     def show(self, explained: Explained, rows: Rows) -> list[list[Evidence]]:
         shown, paths = super().show(explained, rows), phrases(rows, "paths")
         for row, shares in enumerate([] if explained.paths is None else explained.paths.tolist()):
-            named = [(" ".join(spelt(paths, rows, row, place)), share) for place, share in enumerate(shares)]
+            named = [(" ".join(phrase_words(paths, rows, row, place)), share) for place, share in enumerate(shares)]
             found = sorted((item for item in named if item[0]), key=lambda item: -item[1])
-            shown[row] += [Ranking("ConceptNet paths, by the attention that they drew", found)] * bool(found)
+            if found:
+                shown[row].append(Ranking("ConceptNet paths, by the attention that they drew", found))
         return shown

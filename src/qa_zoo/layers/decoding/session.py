@@ -1,7 +1,7 @@
-"""A decoder together with the sources that it has been given: the mixture of generating and copying.
+"""A decoder together with its encoded sources: the mixture of generating and copying.
 
-A *label* is what the decoder chooses: the id of a word that it can generate, or else V plus the word's identity, which
-is the papers' temporary id. All mixing is in float32.
+A *label* is an index into the papers' extended vocabulary: the id of a word that the decoder can generate, or else V
+plus the word's identity within its example, which is their temporary id for an OOV word. All mixing is in float32.
 """
 
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class Phrases(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """What a decoder makes of each word of some phrases, given the words before. All is zero at padding.
+    """The decoder's outputs at each word of some phrases, under teacher forcing. All is zero at padding.
 
     Attributes:
         log_probability: The word's, or the unknown word's if it can be neither generated nor copied.
@@ -49,8 +49,8 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Writer:
-    """Scores given phrases, or offers a search the next word's distribution.
+class DecoderSession:
+    """Scores given phrases by teacher forcing, or gives a search the next word's distribution.
 
     Attributes:
         decoder: The network.
@@ -108,8 +108,12 @@ class Writer:
             torch.where(found, words, labels * (labels < self.decoder.output.out_features)), identities * found
         )
 
+    def mentions(self, phrases: Phrases) -> Bool[Tensor, "B K U T"]:
+        """Mark the source tokens from which each word could be copied."""
+        return (self.labels(phrases)[..., None] == self.labels(self.source)[:, :, None]) & self.source.mask[:, :, None]
+
     def step(self, state: State, words: Int[Tensor, "B K"]) -> tuple[State, Float[Tensor, "B K labels"]]:
-        """Read a word, and give the next label's log-probability. Padding, beginnings and unknown words get none."""
+        """Read a word, and give the next label's log-probability. Padding, begin and unknown tokens get none."""
         after, attention, logits, odds = self._advance(state, words)
         labels, size = self.labels(self.source).expand_as(attention), logits.shape[2]
         identities = self.source.identities.expand_as(attention)
@@ -122,12 +126,15 @@ class Writer:
         return after, mixed.scatter_(2, labels, torch.logaddexp(mixed.gather(2, labels), copied))
 
     def score(self, phrases: Phrases) -> Scored:
-        """Have the decoder read phrases, each after a beginning."""
+        """Score phrases by teacher forcing, each after a begin token."""
         labels, size = self.labels(phrases), self.decoder.output.out_features
-        mentions = (labels[..., None] == self.labels(self.source)[:, :, None]) & self.source.mask[:, :, None]
+        mentions = self.mentions(phrases)
         labels = torch.where((labels < size) | mentions.any(3), labels, UNKNOWN_ID)
-        read, mask = pad(phrases.words, (1, -1), value=BEGIN_ID), phrases.mask
-        found = self._at_once(read, labels, mentions, mask) if self.decoder.tuned else self._step_by_step(read, labels)
+        inputs, mask = pad(phrases.words, (1, -1), value=BEGIN_ID), phrases.mask
+        if self.decoder.tuned:
+            found = self._at_once(inputs, labels, mentions, mask)
+        else:
+            found = self._step_by_step(inputs, labels)
         return Scored(found.log_probability.where(mask, 0), found.attention * mask[..., None], found.copying * mask)
 
     def _advance(self, state: State, words: Int[Tensor, "B K"]) -> tuple[State, Tensor, Tensor, Tensor]:
@@ -136,10 +143,10 @@ class Writer:
         features, odds = self.decoder.emit(vectors, state, after)
         return after, attention, self.decoder.output(features).float(), odds.float()
 
-    def _step_by_step(self, read: Tensor, labels: Tensor) -> Scored:
+    def _step_by_step(self, inputs: Tensor, labels: Tensor) -> Scored:
         """The plain form, which builds the whole distribution at every step."""
-        state, steps = self.starts(read.shape[1]), []
-        for words, label in zip(read.unbind(2), labels.unbind(2), strict=True):
+        state, steps = self.starts(inputs.shape[1]), []
+        for words, label in zip(inputs.unbind(2), labels.unbind(2), strict=True):
             state, attention, logits, odds = self._advance(state, words)
             generated = pad(odds.sigmoid() * logits.softmax(2), (0, attention.shape[2] + 1))
             mixed = generated.scatter_add(
@@ -149,18 +156,18 @@ class Writer:
             steps.append((picked.clamp(min=_TINY).log(), attention, (-odds[..., 0]).sigmoid()))
         return Scored(*(torch.stack(parts, 2) for parts in zip(*steps, strict=True)))
 
-    def _at_once(self, read: Tensor, labels: Tensor, mentions: Tensor, mask: Tensor) -> Scored:
+    def _at_once(self, inputs: Tensor, labels: Tensor, mentions: Tensor, mask: Tensor) -> Scored:
         """The tuned form, which leaves all that it can until after the recurrence, and finds only the given labels."""
-        needed, whole = mask.sum(2).amax(1), read.shape[2]
-        steps = max(1, int(needed.max())) if read.is_cpu else whole
-        read, labels, mentions, mask = (part.movedim(2, 0)[:steps] for part in (read, labels, mentions, mask))
+        needed, whole = mask.sum(2).amax(1), inputs.shape[2]
+        steps = max(1, int(needed.max())) if inputs.is_cpu else whole
+        inputs, labels, mentions, mask = (part.movedim(2, 0)[:steps] for part in (inputs, labels, mentions, mask))
 
-        vectors = self.decoder.dropout(embedding(read, self.table))
-        states, scores = self.decoder.unroll(self.memory, self.starts(read.shape[2]), vectors, needed)
+        vectors = self.decoder.dropout(embedding(inputs, self.table))
+        states, scores = self.decoder.unroll(self.memory, self.starts(inputs.shape[2]), vectors, needed)
         features, odds = self.decoder.emit(vectors, states.at(slice(-1)), states.at(slice(1, None)))
         odds, known = odds[..., 0].float(), labels < self.decoder.output.out_features
-        asked = (part.flatten(0, 2) for part in (features, labels * known, mask & known))
-        generated = logsigmoid(odds) + log_probability(self.decoder.output, *asked).view_as(odds)
+        flat = (part.flatten(0, 2) for part in (features, labels * known, mask & known))
+        generated = logsigmoid(odds) + log_probability(self.decoder.output, *flat).view_as(odds)
         log_attention = masked(scores, length_mask(self.memory.lengths, scores.shape[3])).log_softmax(3)
         copied = logsigmoid(-odds) + masked(log_attention, mentions).logsumexp(3)
         mixed = torch.logaddexp(masked(generated, known), copied)
