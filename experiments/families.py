@@ -31,7 +31,6 @@ from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.layers import recurrence
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.optimization.recipe import Recipe
 from qa_zoo.runs.model import build_reader, build_task
 
 _ANSWERED = 16  # The most examples on which answering is timed.
@@ -121,10 +120,9 @@ def measure(name: str, case: Case) -> dict[str, Any]:
     def training(backend: Any, precision: str, *, bound: bool = False) -> float:
         torch.manual_seed(0)
         reader, watch = build_reader(config, vocabulary), Stopwatch()
-        reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
         set_backend(reader, backend)
         with patch.object(recurrence, "run_packed", _unmasked) if bound else nullcontext():
-            fit_quietly(reader, repeat(step), watch)
+            fit_quietly(reader, repeat(step), watch, precision)
         return statistics.median(after - before for before, after in pairwise(watch.times))
 
     def answering(backend: Any) -> float:

@@ -7,7 +7,6 @@ pays for loading, weight averaging and dropout on the embeddings. Run it on a qu
 """
 
 import json
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,9 +26,8 @@ from qa_zoo.data.indexing import Indexing
 from qa_zoo.data.module import QaDataModule
 from qa_zoo.data.sources.lambada import Lambada
 from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.kernels.cuda_graphs import GraphedFunction
 from qa_zoo.layers.hardware import reuse_freed_memory
-from qa_zoo.optimization.recipe import Recipe
-from qa_zoo.optimization.replay import Replay
 from qa_zoo.runs.model import build_reader, build_task
 
 DEVICE = torch.device("cuda" if ON_GPU else "cpu")
@@ -71,8 +69,7 @@ class Stopwatch(Callback):
 def time_ours(config: dict[str, Any], data: QaDataModule, precision: str) -> float:
     """Give the milliseconds of a step."""
     reader, watch = build_reader(config, data.indexing.vocabulary), Stopwatch()
-    reader.recipe = replace(Recipe.from_config(config["optimizer"]), clip=10.0, precision=precision)
-    fit_quietly(reader, data, watch, WARM_UP + TIMED)
+    fit_quietly(reader, data, watch, precision, WARM_UP + TIMED)
     return 1e3 * (watch.times[1] - watch.times[0]) / TIMED
 
 
@@ -91,7 +88,7 @@ def time_plain(shape: Shape, batches: list[Any], encode: Encode, dtype: torch.dt
         adam.step()
         return loss.detach()
 
-    run = Replay(step) if graphed else step
+    run = GraphedFunction(step) if graphed else step
     plain = [PlainBatch.of(batch, trim=not graphed) for batch in batches]
     plain = [PlainBatch(*(part.to(DEVICE) if part.ndim > 1 else part for part in batch)) for batch in plain]
     for batch in plain[: WARM_UP if graphed else 2]:
@@ -112,7 +109,7 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
     lengths = {"passage_tokens": shape.passage_tokens, "question_tokens": shape.question_tokens}
     source = Lambada() if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)
     data = QaDataModule(Corpus(source), build_task(config), shape.batch_size)
-    words = dict.fromkeys([*data.train.ranked_words(), *map(str, range(WORDS))])
+    words = dict.fromkeys([*data.table("train").ranked_words(), *map(str, range(WORDS))])
     data.indexing = Indexing(Vocabulary().extended(list(words), WORDS))
     batches = [step[0].inputs for step in islice(data.train_dataloader(), WARM_UP + TIMED)]
 

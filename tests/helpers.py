@@ -70,9 +70,12 @@ def logged(run, name):
 
 
 def last_weights(run):
-    """The weights and their running average, as training left them."""
+    """The average of the weights and the weights themselves, as training left them."""
     checkpoint = torch.load(run.checkpoint, weights_only=True)
-    return [*checkpoint["state_dict"].values(), *checkpoint["optimizer_states"][0]["average"]]
+    return [
+        *checkpoint["state_dict"].values(),
+        *checkpoint["callbacks"].get("WeightAveraging", {}).get("trained", {}).values(),
+    ]
 
 
 def assert_identical(left, right):

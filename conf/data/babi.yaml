@@ -8,11 +8,3 @@ data:
   task: 1
   subset: en  # 1,000 training questions; or en-10k
   supporting_only: false
-  batch_size: 32
-
-optimizer:
-  lr_decay: 1.0
-
-trainer:
-  max_epochs: 40
-  patience: 15

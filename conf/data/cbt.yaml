@@ -6,4 +6,3 @@ data:
   hub: cam-cst/cbt
   revision: null
   subset: NE  # or CN, V, P
-  batch_size: 32

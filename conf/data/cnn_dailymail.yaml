@@ -5,6 +5,5 @@ data:
   name: cnn_dailymail
   hub: abisee/cnn_dailymail
   revision: null
-  batch_size: 16
 
 usual_model: pointer_generator

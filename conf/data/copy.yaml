@@ -9,10 +9,5 @@ data:
   train_size: 32000
   evaluation_size: 1000
   seed: 0
-  batch_size: 32
 
 usual_model: ntm
-
-trainer:
-  max_epochs: 1
-  val_check_interval: 125

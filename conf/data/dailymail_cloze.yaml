@@ -3,4 +3,3 @@
 data:
   _target_: qa_zoo.data.sources.news_cloze.DailyMailCloze
   name: dailymail_cloze
-  batch_size: 32

@@ -4,6 +4,5 @@ data:
   _target_: qa_zoo.data.sources.gigaword.Duc
   name: duc
   subset: 2002  # or 2003
-  batch_size: 16
 
 usual_model: pointer_generator

@@ -20,11 +20,3 @@ data:
   pairs: null  # true if rows are sources and targets, with no questions; by default a file's columns tell
   first_number: null  # 0 or 1, if answers are numbers of candidates
   seed: 0  # chooses what is held out
-  batch_size: 32
-
-optimizer:
-  lr_decay: 0.9
-
-trainer:
-  max_epochs: 30
-  patience: 8

@@ -4,6 +4,5 @@ data:
   _target_: qa_zoo.data.sources.gigaword.Gigaword
   name: gigaword
   validation_size: 2000  # of 189,651; null takes all
-  batch_size: 256
 
 usual_model: pointer_generator

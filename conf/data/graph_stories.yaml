@@ -7,9 +7,5 @@ data:
   evaluation_size: 500
   things: 6  # in each story; a reader without the graph guesses among them
   seed: 0
-  batch_size: 32
-
-embedding:
-  vocabulary_size: 32  # leaves the concepts unseen in training, as they are in validation and test
 
 usual_model: mhpgm

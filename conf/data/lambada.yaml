@@ -7,12 +7,3 @@ data:
   revision: null
   rule: rare_words  # how training questions are cut from the novels; or clause_ends, chu
   subset: null  # control: test on the control set
-
-embedding:
-  word_dropout: 0.45
-
-optimizer:
-  lr: 0.002
-
-trainer:
-  max_epochs: 3

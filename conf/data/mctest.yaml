@@ -6,7 +6,3 @@ data:
   hub: sagnikrayc/mctest
   revision: refs/convert/parquet
   subset: mc500  # or mc160
-  batch_size: 32
-
-trainer:
-  max_epochs: 10

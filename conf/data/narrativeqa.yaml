@@ -5,6 +5,5 @@ data:
   name: narrativeqa
   hub: deepmind/narrativeqa  # large, since every row holds a whole story: prefer the release's two CSV files
   revision: null
-  batch_size: 24
 
 usual_model: mhpgm

@@ -6,6 +6,3 @@ data:
   train_size: 8000
   evaluation_size: 500
   seed: 0
-
-trainer:
-  max_epochs: 3

@@ -5,6 +5,5 @@ data:
   name: wikihop
   hub: QAngaroo/wiki_hop
   revision: refs/convert/parquet
-  batch_size: 16
 
 usual_model: mhpgm

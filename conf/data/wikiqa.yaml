@@ -7,9 +7,3 @@ data:
   revision: null
 
 usual_model: ap_cnn
-
-optimizer:
-  lr_decay: 1.0
-
-trainer:
-  max_epochs: 6

@@ -1,3 +1,2 @@
-# Only the run folder's curves.csv; nothing leaves the machine
-_target_: qa_zoo.training.tracking.Tracker
-name: csv
+# Only the run folder's curves.csv, which every run has; nothing leaves the machine
+{}

@@ -1,3 +1,6 @@
 # TensorBoard event files in the run folder (extra: tensorboard)
-_target_: qa_zoo.training.tracking.TensorBoard
-name: tensorboard
+tensorboard:
+  _target_: pytorch_lightning.loggers.TensorBoardLogger
+  name: tensorboard
+  version: ""
+  default_hp_metric: false

@@ -8,14 +8,3 @@ model:
   features: [word, lemma, capital, shape, sentence]  # the paper has none
   dropout: 0.2
   margin: 0.5
-
-embedding:
-  vocabulary_size: 30000
-  width: 64
-  word_dropout: 0.1
-
-data:
-  batch_size: 20
-
-optimizer:
-  lr: 0.001

@@ -13,10 +13,3 @@ task:
   max_paths: 40
   max_path: 16  # in tokens
   path_seed: 0
-
-published:
-  narrativeqa:
-    test: {bleu_1: 48.44, bleu_4: 24.01, meteor: 21.76, rouge_l: 50.15, cider: 178.95}
-  wikihop:
-    validation: {accuracy: 58.5}
-    test: {accuracy: 57.9}

@@ -6,8 +6,3 @@ defaults:
 model:
   _target_: qa_zoo.readers.span.dynamic_chunk.DynamicChunkReader
   name: dynamic_chunk
-
-published:
-  squad:
-    source: Yu et al. 2016
-    validation: {exact_match: 62.5, f1: 71.2}

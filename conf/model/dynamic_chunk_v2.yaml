@@ -6,8 +6,3 @@ defaults:
 model:
   _target_: qa_zoo.readers.span.dynamic_chunk_v2.DynamicChunkReaderV2
   name: dynamic_chunk_v2
-
-published:
-  squad:
-    source: Zhang, Yu and Zhou 2016
-    validation: {exact_match: 63.6, f1: 72.5}

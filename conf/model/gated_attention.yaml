@@ -13,14 +13,3 @@ model:
 
 task:
   continued: true  # the passage runs on into the question
-
-published:
-  lambada:
-    source: Chu et al. 2017
-    test: {accuracy: 49.0}
-  cnn_cloze:
-    source: Dhingra et al. 2017, second-hand
-    test: {accuracy: 77.9}
-  dailymail_cloze:
-    source: Dhingra et al. 2017, second-hand
-    test: {accuracy: 80.9}

@@ -13,14 +13,3 @@ model:
 task:
   max_length: 16
   candidates: phrases
-
-embedding:
-  vocabulary_size: 30000
-  width: 64
-  word_dropout: 0.1
-
-data:
-  batch_size: 32
-
-trainer:
-  max_epochs: 3

@@ -19,19 +19,3 @@ task:
   max_question: 37
   max_answer: 15
   keep: relevant  # of a longer passage: the sentences that match the question best; or first
-
-embedding:
-  width: 64
-
-trainer:
-  max_epochs: 3
-  gradient_clip_val: 5.0
-
-published:
-  narrativeqa:
-    source: Bauer et al. 2018, retuned
-    test: {bleu_1: 44.55, bleu_4: 21.16, meteor: 19.60, rouge_l: 46.15, cider: 159.51}
-  wikihop:
-    source: Bauer et al. 2018
-    validation: {accuracy: 56.2}
-    test: {accuracy: 57.5}

@@ -21,8 +21,3 @@ warm_start:  # runs of pointer_generator, with the same sizes
   summary: null
   question: null
   entailment: null
-
-published:
-  cnn_dailymail:
-    source: Guo et al. 2018, second-hand
-    test: {rouge_1: 39.81, rouge_2: 17.64, rouge_l: 36.54}

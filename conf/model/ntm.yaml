@@ -8,10 +8,3 @@ model:
   slot_width: 20
   heads: 1  # that read, and as many that write
   primed: true  # start from write heads that fill one slot after another; the papers' heads start at random
-
-embedding:
-  width: 50
-  scale: 3.0  # smaller vectors leave character recall on its plateau for longer
-
-optimizer:
-  lr_decay: 1.0

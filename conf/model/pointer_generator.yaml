@@ -19,12 +19,3 @@ task:
   max_question: 37
   max_answer: 100
   keep: first  # of a longer passage; or relevant: the sentences that match the question best
-
-trainer:
-  max_epochs: 3
-  gradient_clip_val: 2.0
-
-published:
-  cnn_dailymail:
-    source: See et al. 2017 with coverage, second-hand
-    test: {rouge_1: 39.53, rouge_2: 17.28, rouge_l: 36.38}

@@ -7,17 +7,3 @@ model:
   dropout: 0.2
   features: true  # the word features of Chu et al. 2017
   output: encoder  # table is the original, embedding the modified form; only encoder reads a phrase in order
-
-embedding:
-  entities: ordered
-  scale: 0.5  # smaller vectors let the attention settle before it has learned to tell questions apart
-
-published:
-  cnn_cloze:
-    source: Chen et al. 2016, second-hand
-    validation: {accuracy: 72.4}
-    test: {accuracy: 72.4}
-  dailymail_cloze:
-    source: Chen et al. 2016, second-hand
-    validation: {accuracy: 76.9}
-    test: {accuracy: 75.8}

@@ -10,14 +10,3 @@ model:
 task:
   max_length: 30  # in the model's own pieces
   abstains: ${oc.select:data.unanswerable,false}
-
-data:
-  batch_size: 16
-
-optimizer:
-  lr: 3.0e-5
-  lr_decay_after: 1
-
-trainer:
-  max_epochs: 2
-  gradient_clip_val: 1.0

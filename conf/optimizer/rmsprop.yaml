@@ -1,6 +1,7 @@
 # RMSProp with momentum
 _target_: torch.optim.RMSprop
 lr: 0.0001
+weight_decay: 0.0
 lr_decay: 1.0
 lr_decay_after: 1
 averaging: 0.0

@@ -1,5 +1,2 @@
 # The CPU, even if there is a GPU
-defaults:
-  - auto
-
 accelerator: cpu

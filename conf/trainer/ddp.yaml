@@ -1,5 +1,3 @@
 # Distributed data parallel: every GPU, or as many CPU processes as trainer.devices says
-defaults:
-  - auto
-
+accelerator: auto
 devices: auto

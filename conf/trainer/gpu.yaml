@@ -1,5 +1,2 @@
 # One GPU
-defaults:
-  - auto
-
 accelerator: cuda

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from qa_zoo.errors import InputError, QaZooError
 
 if TYPE_CHECKING:
+    from qa_zoo.data.module import QaDataModule
     from qa_zoo.inference.library import Library
     from qa_zoo.inference.model import Model
     from qa_zoo.inference.pipeline import Pipeline
+    from qa_zoo.readers.base import Reader
     from qa_zoo.runs.folder import Run
 
-__all__ = ["InputError", "QaZooError", "library", "load", "pipeline", "train"]
+__all__ = ["InputError", "QaZooError", "build", "library", "load", "pipeline", "save", "train"]
 
 
 def load(
@@ -59,8 +61,29 @@ def library(
     return Library(pipeline(run, ranker, device), Path(documents).expanduser())
 
 
-def train(*overrides: str) -> "Run":
-    """Do what the command line does with the same overrides, such as `"model=attention_sum", "seed=1"`."""
+def train(*overrides: str, config_dir: str | PathLike[str] | None = None) -> "Run":
+    """Do what the command line does with the same overrides, such as `"model=attention_sum", "seed=1"`.
+
+    `config_dir` is a folder of your own config groups, as with `--config-dir`.
+    """
     from qa_zoo.training.launch import from_overrides
 
-    return from_overrides(overrides)
+    return from_overrides(overrides, Path(config_dir) if config_dir else None)
+
+
+def build(*overrides: str, config_dir: str | PathLike[str] | None = None) -> tuple["Reader[Any]", "QaDataModule"]:
+    """Make the LightningModule and the LightningDataModule that `train` would, for a Trainer of your own.
+
+    The data is prepared, since the reader's vocabulary comes from it. The reader brings its optimiser and scheduler;
+    all that a Trainer or a callback does, weight averaging included, is left to yours.
+    """
+    from qa_zoo.training.build import from_overrides
+
+    return from_overrides(overrides, Path(config_dir) if config_dir else None)
+
+
+def save(reader: "Reader[Any]", folder: str | PathLike[str]) -> None:
+    """Store a reader as it stands, in a new folder that `load` and the commands open."""
+    from qa_zoo.runs.model import save_model
+
+    save_model(Path(folder).expanduser(), reader)

@@ -54,8 +54,9 @@ def find_class(node: Node, base: type[Built]) -> type[Built]:
         except ModuleNotFoundError as error:
             raise InputError(f"Cannot use {target}: {error}.") from error
     if not (isinstance(found, type) and issubclass(found, base)):
+        kind = getattr(base, "__name__", "plugin")  # A Trainer's plugins have no one base class.
         raise InputError(
-            f"{target} is not an installed {base.__name__} class. If it is yours, or you trust its code, add "
+            f"{target} is not an installed {kind} class. If it is yours, or you trust its code, add "
             f"`--import {module or 'MODULE'}` to the command; in Python, import it first."
         )
     return found
@@ -81,6 +82,29 @@ def call(function: Callable[..., Built], group: str, options: Node, *arguments: 
     except TypeError as error:
         raise InputError(f"The {group} options cannot be used: {error}.") from error
     return function(*arguments, **checked)
+
+
+def instantiate(node: Node, base: type[Built], group: str, *arguments: Any, **implied: Any) -> Built:
+    """Make an object of a library's class, or a user's, which checks its own options.
+
+    Unlike `hydra.utils.instantiate`, this calls nothing but a subclass of `base`, and no `_target_` nested within.
+
+    Args:
+        node: The `_target_` and its options.
+        base: What the class must be.
+        group: The node's name in the config.
+        *arguments: Passed by position.
+        **implied: Passed if the class has an argument of that name and the node does not set it.
+    """
+    cls = find_class(node, base)
+    accepted = inspect.signature(cls).parameters
+    keywords = {key: value for key, value in implied.items() if key in accepted}
+    try:
+        return cls(*arguments, **keywords | without(node, "_target_", "_partial_"))
+    except InputError:
+        raise
+    except Exception as error:  # Libraries refuse options with errors of many kinds.
+        raise InputError(f"The {group} options cannot be used: {str(error).rstrip('.')}.") from error
 
 
 def without(node: Node, *keys: str) -> dict[str, Any]:

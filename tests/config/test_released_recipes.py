@@ -23,6 +23,14 @@ ABSENT = "(absent)"
 INTENDED_CHANGES = {
     "model=pointer_generator *": {"model.min_length": "auto"},
     "model=multitask_summarizer *": {"model.min_length": "auto"},
+    "model=transformer_span *": {  # A data set's settings no longer override those for fine-tuning.
+        "data.batch_size": 16,
+        "optimizer._target_": "torch.optim.AdamW",
+        "optimizer.lr": 3e-5,
+        "optimizer.lr_decay_after": 2,
+        "optimizer.weight_decay": 0.01,
+        "trainer.max_epochs": 2,
+    },
 }
 
 

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from qa_zoo.kernels.cuda_graphs import GraphedFunction
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.memory import Machine, Mixing
 from qa_zoo.layers.memory.heads import address
-from qa_zoo.optimization.replay import Replay
 from tests.readers.memory.helpers import outputs_and_gradients
 
 
@@ -58,7 +58,7 @@ def test_a_replayed_graph_gives_the_cpu_s_gradients():
         return torch.cat([part.detach().flatten() for part in outputs_and_gradients(machine, inputs, lengths)])
 
     batches = torch.randn(3, 2, 6, 5)
-    expected, replay = [flat(inputs, lengths) for inputs in batches], Replay(flat)
+    expected, replay = [flat(inputs, lengths) for inputs in batches], GraphedFunction(flat)
     machine.cuda()
     found = [replay(inputs.cuda(), lengths.cuda()).cpu() for inputs in batches]
     assert all(replay._recordings.values())

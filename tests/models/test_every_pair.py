@@ -13,8 +13,6 @@ from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.table import Table
 from qa_zoo.data.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
-from qa_zoo.optimization.recipe import Recipe
-from qa_zoo.optimization.update import Update
 from qa_zoo.runs.model import build_reader, build_task, is_trainable
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.training.pairs import check_pair
@@ -120,11 +118,11 @@ def test_every_model(data, tiny_transformers):
         batches = Batches(table, reader.task, reader.indexing)
         if is_trainable(config):
             assert len(table.trainable), model
-            update = Update(reader.parameters(), Recipe())
             (loss := reader.loss(batches[[Part(table.trainable[:2], seed=0)]][0].inputs)).backward()
-            update.step()
-            assert (loss + update.gradient_norm).isfinite(), model
-            assert update.gradient_norm > 0 or loss == 0, model
+            norm = torch.nn.utils.clip_grad_norm_(reader.parameters(), 10)
+            torch.optim.Adam(reader.parameters()).step()
+            assert (loss + norm).isfinite(), model
+            assert norm > 0 or loss == 0, model
         with torch.no_grad():
             answered = reader.eval().answer(batches[[Part(np.arange(min(2, len(table))))]])
         assert Evaluation.of(answered, reader.task.scorer_for(corpus.source)).main >= 0, model

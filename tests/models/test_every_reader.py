@@ -7,14 +7,14 @@ from torch.utils._pytree import tree_map_only
 import qa_zoo
 from qa_zoo.config.groups import choices, compose
 from qa_zoo.data.evidence import Shading
-from qa_zoo.data.seen import TrainFingerprints
 from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.kernels.cuda_graphs import GraphedLoss
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.recurrence import Encoded, Recurrence
-from qa_zoo.runs.model import build_reader, is_trainable, load_reader, reader_class, save_outline, save_weights
-from qa_zoo.training.start import describe
+from qa_zoo.runs.model import build_reader, is_trainable, load_reader, reader_class
 from tests.helpers import batch_of, reader_for
 from tests.models.families import ALL, family_of
+from tests.pretend_graphs import replay_on_the_cpu
 
 DEFAULTS = [f"model={name}" for name in choices("model")]
 EVERY = [*DEFAULTS, *(variant for family in ALL for variant in family.VARIANTS)]
@@ -63,8 +63,7 @@ def test_the_same_answer_alone_and_in_a_padded_batch(overrides, examples):
 @over(EVERY)
 def test_the_same_answer_after_saving_and_loading(overrides, examples, tmp_path):
     reader = reader_for(examples[:3], *overrides)
-    save_outline(tmp_path / "model", reader, describe(compose(overrides)), TrainFingerprints())
-    save_weights(tmp_path / "model", reader)
+    qa_zoo.save(reader, tmp_path / "model")
     assert answers(load_reader(tmp_path / "model"), examples) == answers(reader, examples)
 
 
@@ -90,6 +89,18 @@ def test_every_parameter_gets_the_same_gradient_on_both_back_ends(overrides, exa
     stock = torch.autograd.grad(reader.loss(batch), list(learned.values()))
     torch.testing.assert_close(tuned, stock, rtol=1e-3, atol=1e-5)
     assert [name for name, gradient in zip(learned, tuned, strict=True) if not gradient.any()] == []
+
+
+@pytest.mark.slow
+@over(REPLAYED)
+def test_the_passes_that_a_graph_captures_give_the_plain_gradients(overrides, examples, monkeypatch):
+    replay_on_the_cpu(monkeypatch)
+    reader = reader_for(examples, *overrides)
+    batch = batch_of(reader, examples).inputs
+    _, gradients = GraphedLoss(reader)(batch)
+    reader.loss(batch).backward()
+    assert gradients.keys() == {parameter for parameter in reader.parameters() if parameter.grad is not None}
+    torch.testing.assert_close(list(gradients.values()), [parameter.grad for parameter in gradients])
 
 
 @pytest.mark.slow

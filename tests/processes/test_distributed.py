@@ -52,12 +52,12 @@ def note_threads():
 
 
 class WatchedReader(GatedAttentionReader):
-    def training_step(self, batches):
+    def training_step(self, batches, batch_idx):
         note(
             f"epoch{self.current_epoch}.txt", *(e.id for batch in batches if batch.weight for e in batch.rows.examples)
         )
         note("ranks.txt", self.global_rank)
-        return super().training_step(batches)
+        return super().training_step(batches, batch_idx)
 
 
 def free_port():
@@ -86,7 +86,7 @@ def test_two_ranks_train_and_score_as_one_does(launcher):
     assert result.stdout.count("Saved in") == 1
     assert_same_result(run, train("alone", *EXACT))
     assert sorted(Path("prepared.txt").read_text().split()) == ["test", "train", "validation"]
-    assert Counter(Path("ranks.txt").read_text().split()) == {"0": 10, "1": 10}
+    assert Counter(Path("ranks.txt").read_text().split()) == {"0": 20, "1": 20}
     assert "gloo" not in Path("threads.txt").read_text()
     for epoch in (0, 1):
         assert sorted(Path(f"epoch{epoch}.txt").read_text().split()) == sorted(f"train-{n + 1}" for n in range(33))

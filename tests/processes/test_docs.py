@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import qa_zoo
 from experiments import tables
 from qa_zoo.cli import parser
 from qa_zoo.config import groups, overrides
@@ -39,6 +40,23 @@ def test_the_python_examples_run_as_written():
 
 
 @pytest.mark.slow
+def test_a_reader_trains_under_a_plain_trainer_in_ten_lines():
+    first, *others = blocks("lightning.md", "python")
+    assert len(first.splitlines()) <= 10
+    exec("\n".join([first, *others]), names := {})
+    assert names["scores"][0]["test/accuracy"] > 50
+    assert qa_zoo.load("my_model").answer(passage="Mary went to the garden.", question="Where is Mary?").answer == "garden"
+
+
+@pytest.mark.slow
+def test_the_configuration_page_runs_as_written(cli):
+    write("my_conf/experiment/small.yaml", *blocks("configuration.md", "yaml"))
+    for arguments in commands("configuration.md", "sh"):
+        assert cli(*arguments).status == 0, arguments
+    assert json.loads(Path("runs/small/metrics.json").read_text())["train"]["steps"] == 30
+
+
+@pytest.mark.slow
 def test_the_worked_example_learns_its_data(cli, monkeypatch):
     write("my_package.py", *blocks("architecture.md", "python"))
     for path, text in zip(("model/tiny", "data/orders"), blocks("architecture.md", "yaml"), strict=True):
@@ -51,7 +69,9 @@ def test_the_worked_example_learns_its_data(cli, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_that_need_real_data_name_real_options_and_links_lead_somewhere(page):
-    for arguments in commands(page, "text") + commands(page, "sh") * (page != "architecture.md"):
+    for arguments in commands(page, "text") + commands(page, "sh"):
+        if "--config-dir" in arguments:  # Other tests run these.
+            continue
         if parser.is_command(arguments[0]):
             parser.parse(arguments)
         elif not {"-m"} & set(arguments) and not any(given.startswith(("resume", "init_from")) for given in arguments):

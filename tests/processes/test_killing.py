@@ -15,6 +15,8 @@ SETTINGS = [
     "trainer.max_steps=150",
     "trainer.val_check_interval=40",
     "trainer.checkpoint_minutes=0",
+    "trainer.accumulate_grad_batches=2",
+    "scheduler=cosine",
 ]
 
 

@@ -104,8 +104,6 @@ def test_a_run_from_before_some_options_existed_still_scores_resumes_and_compare
     assert cli("compare", "run").status == 0
     assert cli("report", "run").status == 0
     tuned = qa_zoo.train("init_from=run", "data.train_size=8", "data.evaluation_size=4", "trainer.max_steps=1")
-    assert (tuned.config()["model"], tuned.config()["task"]) == tuple(
-        map(Run(Path("run")).config().get, ("model", "task"))
-    )
+    assert all(tuned.config()[group] == Run(Path("run")).config()[group] for group in ("model", "task"))
     steps = expected["train"]["steps"] + 1
     assert qa_zoo.train("resume=run", f"trainer.max_steps={steps}").metrics()["train"]["steps"] == steps

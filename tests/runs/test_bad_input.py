@@ -15,7 +15,6 @@ from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.data.table import Table
 from qa_zoo.runs.model import build_task
-from qa_zoo.training.settings import TrainerSettings
 from tests.helpers import ROOT, snapshot, tiny, train, write, write_rows
 
 ROW = {"passage": "Mary went to the garden.", "question": "Where is Mary?", "answer": "garden"}
@@ -219,9 +218,8 @@ def test_a_model_that_no_memory_could_hold_is_said_to_be_so(cli, width):
 
 
 def test_far_more_processes_than_cores_are_refused():
-    settings = TrainerSettings(**compose(["trainer=cpu", "trainer.devices=100000"])["trainer"])
     with pytest.raises(qa_zoo.InputError, match="as many processes"):
-        settings.placement()
+        qa_zoo.train("trainer=cpu", "trainer.devices=100000")
 
 
 def test_a_message_stays_short_and_plain_whatever_it_quotes(cli):

@@ -15,6 +15,12 @@ from qa_zoo.runs.folder import Run
 from tests.helpers import train
 
 
+@pytest.fixture(autouse=True)
+def a_published_score(monkeypatch):
+    paper = {"source": "A paper", "test": {"accuracy": 49.0}}
+    monkeypatch.setattr("qa_zoo.analysis.comparison.published", lambda config: paper)
+
+
 def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest="same"):
     """A finished run that answers each of 300 test examples rightly with probability `skill`."""
     scores = 100.0 * (np.random.default_rng([seed, int(100 * skill)]).random(300) < skill)
@@ -25,7 +31,7 @@ def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest=
         "data": {"name": "d"},
         "optimizer": {"lr": lr},
     }
-    run = Run.create(Path(path), config | {"published": {"d": {"source": "A paper", "test": {"accuracy": 49.0}}}})
+    run = Run.create(Path(path), config)
     effort = {"steps": 1, "seconds": 1, "examples_per_second": 1}
     run.write_metrics(
         {"train": effort, "validation": {"accuracy": validation or 100 * skill}, "test": {"accuracy": scores.mean()}}

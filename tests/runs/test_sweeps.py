@@ -133,7 +133,9 @@ def test_wandb_gets_config_curves_scores_predictions_and_the_model(cli):
 
 def test_each_job_is_a_wandb_run_of_the_sweeps_group_and_a_crash_is_marked(cli, monkeypatch):
     loss = ClozeReader.loss
-    monkeypatch.setattr(ClozeReader, "loss", lambda self, batch: loss(self, batch) * (1 // (self.recipe.seed != 1)))
+    monkeypatch.setattr(
+        ClozeReader, "loss", lambda self, batch: loss(self, batch) * (1 // (self.trainer.datamodule.seed != 1))
+    )
     cli("-m", *tiny("logger=wandb", "seed=0,1,2", "trainer.max_steps=1", "hydra.sweep.dir=grid"))
     logs = [log for run in runs("grid") for log in logged(run)]
     assert [(log["run"][0].run_group, log["exit"][0].exit_code) for log in logs] == [

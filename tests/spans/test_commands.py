@@ -40,9 +40,9 @@ def runs(tmp_path_factory):
 
 
 def test_examples_held_out_for_tuning_are_never_trained_on(runs):
-    data = QaDataModule(Corpus(Squad(path=str(runs / "data"))), SpanTask())
-    tuned = {row for batch in data.tuning_batches() for row in batch.rows.indices.tolist()}
-    trained = {row for step in data.sampler() for part in step for row in part.rows.tolist()}
+    data = QaDataModule(Corpus(Squad(path=str(runs / "data"))), SpanTask(), batch_size=64)
+    tuned = {row for batch in data.calibration_batches() for row in batch.rows.indices.tolist()}
+    trained = {row for step in data.train_dataloader() for batch in step for row in batch.rows.indices.tolist()}
     assert (len(tuned), len(trained), len(tuned | trained)) == (36, 324, 360)
 
 

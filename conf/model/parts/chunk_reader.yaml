@@ -15,14 +15,3 @@ task:
   abstains: false  # training turns this on if some questions have no answer
   candidates: enumerated  # or trie, which needs a tagger
   tagger: null  # a spaCy pipeline, such as en_core_web_sm (extra: spacy)
-
-embedding:
-  vocabulary_size: 30000
-  width: 64
-  word_dropout: 0.1
-
-optimizer:
-  lr_decay_after: 3
-
-trainer:
-  max_epochs: 4

@@ -13,15 +13,3 @@ task:
   max_length: 16
   abstains: false  # training turns this on if some questions have no answer
   label: supporting  # which of the answer's occurrences to learn; or first
-
-embedding:
-  vocabulary_size: 30000
-  width: 64
-  word_dropout: 0.1
-
-data:
-  batch_size: 24
-
-optimizer:
-  lr: 0.002
-  lr_decay_after: 3

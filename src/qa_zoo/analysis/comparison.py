@@ -16,7 +16,8 @@ from scipy.special import stdtrit
 from qa_zoo.analysis import significance
 from qa_zoo.config.settling import MACHINE, flatten
 from qa_zoo.errors import InputError
-from qa_zoo.runs.folder import Run, published
+from qa_zoo.runs.folder import Run
+from qa_zoo.runs.published import published
 
 _SPLITS = ("validation", "test")
 _IRRELEVANT = ("seed", "run_dir", "score_test", "published.", "logger.", "data.path", *MACHINE)

@@ -12,7 +12,8 @@ from qa_zoo.analysis.scores import score_cells
 from qa_zoo.errors import InputError
 from qa_zoo.pictures import charts
 from qa_zoo.pictures.explanation import render
-from qa_zoo.runs.folder import Run, published
+from qa_zoo.runs.folder import Run
+from qa_zoo.runs.published import published
 
 _MOST_POINTS = 200
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from qa_zoo.errors import QaZooError, StoppedError
+from qa_zoo.signals import sigterm_as_interrupt
 from qa_zoo.terminal import harmless
 
 _STOPPED = 130
@@ -32,11 +33,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks the user's script
     try:
-        if {"-h", "--help"} & set(arguments) or not arguments or parser.is_command(arguments[0]):
-            parsed = parser.parse(arguments or ["--help"])
-            parsed.command(parsed)
-        else:
-            train.main(arguments)
+        with sigterm_as_interrupt():
+            if {"-h", "--help"} & set(arguments) or not arguments or parser.is_command(arguments[0]):
+                parsed = parser.parse(arguments or ["--help"])
+                parsed.command(parsed)
+            else:
+                train.main(arguments, parser.command_names)
         sys.stdout.flush()
     except BrokenPipeError:  # Whoever read our output, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

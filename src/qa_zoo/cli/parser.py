@@ -155,6 +155,11 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     return parser, group.choices
 
 
+def command_names() -> list[str]:
+    """List the commands."""
+    return list(_parsers()[1])
+
+
 def is_command(word: str) -> bool:
     """Tell a command, even a mistyped one, from an override or one of Hydra's flags."""
     return word.isidentifier() or word == "--version"

@@ -13,7 +13,8 @@ from rich.table import Column, Table
 
 from qa_zoo.analysis.scores import score_cells
 from qa_zoo.data.example import Prediction
-from qa_zoo.runs.folder import Run, published
+from qa_zoo.runs.folder import Run
+from qa_zoo.runs.published import published
 from qa_zoo.terminal import harmless, one_cell
 
 if TYPE_CHECKING:

@@ -1,14 +1,19 @@
 """The config groups that ship with the package, and Hydra's composition of them."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-import hydra
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from qa_zoo.errors import InputError
@@ -17,7 +22,18 @@ Config = dict[str, Any]
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"  # a wheel, or a checkout
-GROUPS = ("model", "data", "embedding", "optimizer", "trainer", "logger", "experiment", "sweep")
+GROUPS = (
+    "model", "data", "embedding", "optimizer", "scheduler", "trainer",
+    "callbacks", "logger", "experiment", "debug", "sweep",
+)  # fmt: skip
+
+
+def _unless_max_steps(epochs: int, _root_: DictConfig) -> int | None:
+    """Resolve a default number of epochs. It gives way to a limit on steps, wherever that is set."""
+    return epochs if _root_.trainer.max_steps in (None, -1) else None
+
+
+OmegaConf.register_new_resolver("unless_max_steps", _unless_max_steps, replace=True)
 
 
 def choices(group: str) -> dict[str, str]:
@@ -47,6 +63,8 @@ def hydra_errors() -> Iterator[None]:
             f"There is no {group or 'config'} named '{name}'.{guess} Choose from: {', '.join(known)}."
         ) from error
     except (HydraException, OmegaConfBaseException) as error:
+        if listed := re.match(r"Error resolving interpolation '\$\{(model|data)\}', possible", str(error)):
+            raise InputError(f"A run has one {listed[1]}, not a list. To make a run of each, use -m.") from error
         lines = (line.strip() for line in str(error).splitlines())
         reason = " ".join(line for line in lines if not line.startswith(("See http", "To append", "object_type")))
         raise InputError(f"{reason} (`python -m qa_zoo --cfg job` shows the options.)") from error
@@ -62,7 +80,17 @@ def resolved(config: DictConfig) -> Config:
         return cast(Config, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
 
-def compose(overrides: Sequence[str]) -> Config:
-    """Apply overrides to the shipped config."""
-    with hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolved(hydra.compose("config", list(overrides)))
+def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
+    """Apply overrides to the shipped config, which a folder of the user's own groups may extend.
+
+    Unlike `hydra.compose`, this leaves Hydra's global state alone, and so also works within a Hydra application.
+    """
+    search_path = create_config_search_path(str(CONF))
+    if config_dir is not None:
+        search_path.prepend("config_dir", f"file://{config_dir.absolute()}", SearchPathQuery(provider="schema"))
+    setup_globals()  # Hydra's resolvers, such as `${now:...}`
+    with hydra_errors():
+        config = ConfigLoaderImpl(search_path).load_configuration("config", list(overrides), RunMode.RUN, False)
+        with open_dict(config):
+            del config["hydra"]
+        return resolved(config)

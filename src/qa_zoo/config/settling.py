@@ -1,32 +1,37 @@
 """The config that a run stores: a new one's, or an old one's with the changes that resuming allows."""
 
-import importlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from qa_zoo.config.groups import GROUPS, Config, choices, compose, option
-from qa_zoo.config.overrides import PATHS, parse
+from qa_zoo.config.option_types import is_path
+from qa_zoo.config.overrides import parse, quoted
 from qa_zoo.errors import InputError
 from qa_zoo.options import without
 from qa_zoo.runs import schemas
+from qa_zoo.runs.files import misfit
 from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
+from qa_zoo.terminal import console
 
-_BEGINNINGS = ("init_from", "warm_start.")
 LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
 MACHINE = tuple(
     f"trainer.{key}"
-    for key in ("accelerator", "devices", "num_nodes", "strategy", "checkpoint_minutes", "log_every_n_steps")
+    for key in (
+        "accelerator",
+        "devices",
+        "num_nodes",
+        "strategy",
+        "checkpoint_minutes",
+        "log_every_n_steps",
+        "profiler",
+    )
 )
-_STANDS_FOR = {
-    "trainer": ("trainer.accelerator", "trainer.devices"),
-    "optimizer": ("optimizer._target_",),
-    "experiment": ("recipe",),
-}
-_SHAPING = ("width", "characters", "fixed", "pretrained", "entities")
-_KEYS = {*GROUPS, "seed", "run_dir", "init_from", "backend", "score_test", "task", "published", "recipe"}
-_KEYS |= {"auxiliary", "warm_start"}
+_KEYS = {*schemas.JobConfig.model_fields, "recipe"}
+_EMBEDDING_SHAPE = ("width", "characters", "fixed", "pretrained", "entities")
+_STARTING_WEIGHTS = ("init_from", "warm_start.")
+_CHOSEN_BY = {"trainer": ("trainer.accelerator", "trainer.devices"), "experiment": ("recipe",)}
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -38,11 +43,6 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def is_path(key: str) -> bool:
-    """Tell whether a setting names a file or folder, which may differ from machine to machine."""
-    return bool(PATHS.fullmatch(key))
-
-
 def _assign(config: Config, key: str, value: Any) -> None:
     *parents, last = key.split(".")
     for parent in parents:
@@ -52,10 +52,6 @@ def _assign(config: Config, key: str, value: Any) -> None:
 
 def _absolute(path: object) -> str:
     return str(Path(str(path)).expanduser().absolute())
-
-
-def _names_group(override: str) -> bool:
-    return override.partition("=")[0] in GROUPS
 
 
 def anchor_paths(config: Config) -> None:
@@ -70,13 +66,10 @@ def target_modules(config: Config) -> list[str]:
     return [str(value).rpartition(".")[0] for key, value in flatten(config) if key.endswith("._target_")]
 
 
-def import_targets(modules: Sequence[str]) -> None:
-    """Import the modules of a config that the user wrote. That is what permits their classes as targets."""
-    for module in modules:
-        try:
-            importlib.import_module(module)
-        except (ModuleNotFoundError, ValueError) as error:
-            raise InputError(f"Cannot import the _target_ in '{module}': {error}.") from error
+def check_composed(composed: Config) -> None:
+    """Refuse a config that lacks what every run needs."""
+    if reason := misfit(composed, schemas.JobConfig):
+        raise InputError(f"The config cannot be used: {reason}.")
 
 
 def settle_new(composed: Config, given: Collection[str]) -> Config:
@@ -92,19 +85,37 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
         config["auxiliary"][skill] = option("data", name)["data"] | node
     anchor_paths(config)
     if config["init_from"]:
-        stored = with_stored_pretrained(find_model(Path(config["init_from"])))
-        if stored["model"].get("_target_") != config["model"].get("_target_"):
-            raise InputError(
-                f"{config['init_from']} holds a {stored['model']['name']}. Set model= to that, or leave it out."
-            )
-        inherited = {"model": stored["model"], "task": stored["task"]}
-        inherited["embedding"] = {key: stored["embedding"][key] for key in _SHAPING if key in stored["embedding"]}
-        # An option that came after the stored model must keep the value that its class assumes.
-        for group in ("model", "task"):
-            config[group] = {key: value for key, value in config[group].items() if f"{group}.{key}" in given}
-        for group, node in inherited.items():
-            config[group] |= {key: value for key, value in node.items() if f"{group}.{key}" not in given}
+        _inherit_architecture(config, given)
+    _check_epoch_decay(config, given)
     return config
+
+
+def _inherit_architecture(config: Config, given: Collection[str]) -> None:
+    """Take the options of the model that is fine-tuned, but for those that the user set, in whatever way."""
+    stored, name = with_stored_pretrained(find_model(Path(config["init_from"]))), config["model"]["name"]
+    if stored["model"].get("_target_") != config["model"].get("_target_"):
+        raise InputError(
+            f"{config['init_from']} holds a {stored['model']['name']}. Set model= to that, or leave it out."
+        )
+    defaults = compose([f"model={quoted(name)}"]) if name in choices("model") else config
+    stored["embedding"] = {key: stored["embedding"][key] for key in _EMBEDDING_SHAPE if key in stored["embedding"]}
+    for group in ("model", "task", "embedding"):
+        for key, value in stored[group].items():
+            is_from_a_file = group != "embedding" and config[group].get(key) != defaults[group].get(key)
+            if f"{group}.{key}" not in given and not is_from_a_file:
+                config[group][key] = value
+
+
+def _check_epoch_decay(config: Config, given: Collection[str]) -> None:
+    """Make sure that an `optimizer.lr_decay` on the command line takes effect."""
+    epoch_decay = option("scheduler", "epoch_decay")
+    asked = {"optimizer.lr_decay", "optimizer.lr_decay_after"}.intersection(given)
+    if not asked or config["scheduler"].get("_target_") == epoch_decay["_target_"]:
+        return
+    if not {"scheduler", "scheduler._target_", "debug"}.intersection(given):
+        config["scheduler"]["_target_"] = epoch_decay["_target_"]
+    elif config["optimizer"]["lr_decay"] != 1:
+        raise InputError(f"{min(asked)} applies only with scheduler=epoch_decay. Leave one of them out.")
 
 
 def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
@@ -117,6 +128,16 @@ def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
     return config["data"]
 
 
+def _warn_of_a_new_horizon(scheduler: Config, changes: Config) -> None:
+    is_stepwise = str(scheduler.get("_target_")).endswith(("EpochDecay", "ConstantRate", "ReduceLROnPlateau"))
+    warmup = scheduler.get("warmup_steps")
+    is_warmup_a_share = isinstance(warmup, float) and 0 < warmup < 1
+    if changes.keys() & {"trainer.max_steps", "trainer.max_epochs"} and (is_warmup_a_share or not is_stepwise):
+        console.print(
+            "The schedule depends on the number of steps, so this will differ from a run that began with these."
+        )
+
+
 def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     """Apply new limits, devices and paths to a run's config. Any other override must repeat what it says."""
     if run.config()["model"]["name"] in ("ensemble", "pipeline"):
@@ -125,14 +146,17 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     stored = dict(flatten(config))
     changes: dict[str, Any] = {}
     given = {key: override for key, override in parse(overrides).items() if key not in ("resume", "run_dir")}
-    if given.keys() & GROUPS:
-        chosen = dict(flatten(compose([override for override in overrides if _names_group(override)])))
-        named = (name for group in given.keys() & GROUPS for name in _STANDS_FOR.get(group, (f"{group}.name",)))
-        changes = {name: chosen.get(name) for name in named}
+    if groups := given.keys() & GROUPS:  # A group must be the one that the run began with, or else names new devices.
+        chosen = dict(flatten(compose([override for override in overrides if override.partition("=")[0] in groups])))
+        for group in groups:
+            named = [key for key in chosen if key.startswith(f"{group}.") and key.endswith((".name", "._target_"))]
+            changes |= {key: chosen.get(key) for key in _CHOSEN_BY.get(group, named)}
     changes |= {key: override.value() for key, override in given.items() if key not in GROUPS}
-
+    _warn_of_a_new_horizon(
+        config["scheduler"], {key: value for key, value in changes.items() if value != stored.get(key)}
+    )
     for key, value in changes.items():
-        if (key in (*LIMITS, *MACHINE) or is_path(key)) and key in stored and not key.startswith(_BEGINNINGS):
+        if key in (*LIMITS, *MACHINE) or (is_path(key) and key in stored and not key.startswith(_STARTING_WEIGHTS)):
             _assign(config, key, value)
         elif key not in stored or stored[key] != (_absolute(value) if is_path(key) and value else value):
             raise InputError(

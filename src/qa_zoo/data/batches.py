@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
@@ -117,11 +117,11 @@ class Featurizer(Protocol[Inputs]):  # type: ignore[misc]
 
 @dataclass
 class Batch(Generic[Inputs]):
-    """A reader's inputs, the rows they came from, and their loss's weight within an optimisation step."""
+    """A reader's inputs for one forward pass, the rows they came from, and the weight of their mean loss."""
 
     inputs: Inputs
     rows: Rows
-    weight: Float[Tensor, ""]
+    weight: float
 
     def to(self, device: torch.device, non_blocking: bool = True) -> Self:
         """Move the tensors."""
@@ -132,11 +132,11 @@ class Batch(Generic[Inputs]):
         return self._map(Tensor.pin_memory)
 
     def _map(self, function: Callable[[Tensor], Tensor]) -> Self:
-        return replace(self, inputs=tree_map_only(Tensor, function, self.inputs), weight=function(self.weight))
+        return replace(self, inputs=tree_map_only(Tensor, function, self.inputs))
 
 
 class Part(NamedTuple):
-    """What a sampler asks for: the rows of one batch, its weight, and in training a seed for its step."""
+    """The rows of one forward pass, the weight of their mean loss, and in training a seed for word dropout."""
 
     rows: NDArray[np.int64]
     weight: float = 1.0
@@ -144,11 +144,11 @@ class Part(NamedTuple):
 
 
 class Batches(Dataset[list[Batch[Inputs]]]):
-    """A table as one model sees it. It is indexed by the parts of a whole step."""
+    """A table as one model sees it. Indexing it with some parts collates them."""
 
     def __init__(self, table: Table, task: Featurizer[Inputs], indexing: Indexing) -> None:
         self.table, self.task, self.index = table, task, Index(indexing, table.lexicon)
 
     def __getitem__(self, parts: Sequence[Part]) -> list[Batch[Inputs]]:
         selections = [(Rows(self, part.rows, part.seed), part.weight) for part in parts]
-        return [Batch(self.task.collate(rows), rows, torch.tensor(weight)) for rows, weight in selections]
+        return [Batch(self.task.collate(rows), rows, weight) for rows, weight in selections]

@@ -104,7 +104,7 @@ class Example:
         )
 
 
-@dataclass(frozen=True)
+@dataclass  # `Trainer.predict` cannot return a frozen one.
 class Prediction:
     """A reader's answer to one example.
 

@@ -1,60 +1,30 @@
-"""Which rows make up each step."""
+"""Which rows make up each batch."""
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterator, Sized
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from torch.utils.data import Sampler
+from torch.utils.data import DistributedSampler
 
 from qa_zoo.data.batches import Part
-from qa_zoo.errors import InputError
 
-Step = TypeVar("Step")
-
-_POOL = 50  # Steps whose examples are sorted by length together.
+_STEPS_PER_BUCKET = 50  # Their examples are sorted by length together.
 _EVALUATION_ROWS, _EVALUATION_TOKENS = 128, 16_384
 
 
-class StepSampler(Sampler[Step], ABC):
-    """Steps that depend only on the seed and their number, so that a run resumes from nothing but its step count."""
-
-    first_step: int
-
-    def __post_init__(self) -> None:
-        self.epoch = self.first_step // len(self)
-
-    @abstractmethod
-    def __len__(self) -> int:
-        """Count the steps of an epoch."""
-
-    @abstractmethod
-    def step(self, number: int) -> Step:
-        """Give a step by its number in the whole run."""
-
-    def set_epoch(self, epoch: int) -> None:
-        """Move to another epoch. Lightning calls this."""
-        self.epoch = epoch
-
-    def __iter__(self) -> Iterator[Step]:
-        return map(self.step, range(max(self.first_step, self.epoch * len(self)), (self.epoch + 1) * len(self)))
-
-
 @dataclass
-class TrainingSampler(StepSampler[list[Part]]):
+class StepSampler:
     """Shuffled steps of examples of similar length, each example once an epoch.
 
-    Ranks and accumulation divide a step without changing it, so the update is the same on any number of devices.
+    A step depends only on the seed and its number, so a checkpoint needs no loader state. Ranks and gradient
+    accumulation divide a step without changing it, so the update is the same on any number of devices.
 
     Attributes:
         rows: The rows to train on.
         lengths: The length of every row of the table.
-        batch_size: Examples in one forward pass, over all ranks together.
-        accumulate: Forward passes in one step.
-        first_step: The number of steps already taken.
+        batch_size: Examples in one batch, over all ranks together.
+        accumulate: Batches in one optimiser step.
     """
 
     rows: NDArray[np.int64]
@@ -63,88 +33,75 @@ class TrainingSampler(StepSampler[list[Part]]):
     accumulate: int = 1
     seed: int = 0
     rank: int = 0
-    ranks: int = 1
-    first_step: int = 0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._dealt: dict[int, list[NDArray[np.int64]]] = {}
+    world_size: int = 1
+    _epochs: dict[int, list[NDArray[np.int64]]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
+        """Count the optimiser steps of an epoch."""
         return -(-len(self.rows) // (self.batch_size * self.accumulate))
 
-    def step(self, number: int) -> list[Part]:
-        epoch, place = divmod(number, len(self))
-        if epoch not in self._dealt:
-            self._dealt = {epoch: self._deal(epoch)}
-        step, seed = self._dealt[epoch][place], self.seed << 32 | number
-        shares = (step[self.rank :: self.ranks][part :: self.accumulate] for part in range(self.accumulate))
-        parts = [Part(rows, len(rows) * self.ranks / len(step), seed) for rows in shares if len(rows)]
-        return parts or [Part(step[:1], 0.0)]  # A rank with nothing to add must still join the others' sum.
+    def batch(self, number: int) -> Part:
+        """Give this rank's share of a batch, by its number in the whole run. In a short step it may be empty.
 
-    def _deal(self, epoch: int) -> list[NDArray[np.int64]]:
-        chance, size = np.random.default_rng([self.seed, epoch]), self.batch_size * self.accumulate
-        shuffled = chance.permutation(self.rows)
+        Its weight makes up for Lightning's dividing by the number of accumulated batches, and DDP's by that of ranks.
+        """
+        step, index = divmod(number, self.accumulate)
+        epoch, place = divmod(step, len(self))
+        if epoch not in self._epochs:
+            self._epochs = {epoch: self._shuffle(epoch)}
+        whole = self._epochs[epoch][place]
+        rows = whole[self.rank :: self.world_size][index :: self.accumulate]
+        if not len(rows) and index == self.accumulate - 1:  # A rank with nothing to add must still join the all-reduce.
+            return Part(whole[:1], 0.0)
+        return Part(rows, len(rows) * self.world_size * self.accumulate / len(whole), self.seed << 32 | step)
+
+    def _shuffle(self, epoch: int) -> list[NDArray[np.int64]]:
+        rng, size = np.random.default_rng([self.seed, epoch]), self.batch_size * self.accumulate
+        shuffled = rng.permutation(self.rows)
         steps = []
-        for start in range(0, len(shuffled), _POOL * size):
-            pool = shuffled[start : start + _POOL * size]
-            steps += np.split(pool[np.argsort(self.lengths[pool], kind="stable")], range(size, len(pool), size))
-        return [steps[index] for index in chance.permutation(len(steps))]
+        for start in range(0, len(shuffled), _STEPS_PER_BUCKET * size):
+            bucket = shuffled[start : start + _STEPS_PER_BUCKET * size]
+            steps += np.split(bucket[np.argsort(self.lengths[bucket], kind="stable")], range(size, len(bucket), size))
+        return [steps[index] for index in rng.permutation(len(steps))]
 
 
-@dataclass(frozen=True)
-class Cycle:
-    """Tasks that take turns, each for its share of consecutive steps. The first is the primary one."""
+class BatchNumbers(DistributedSampler[int]):
+    """Counts through an epoch's batches. They are sharded already, and this base class tells Lightning so.
 
-    shares: Mapping[str, int]
+    Args:
+        dataset: Its length is that of an epoch.
+        position: Gives the epoch, and how many of its batches are over, as an iteration begins.
+    """
 
-    @classmethod
-    def of(cls, tasks: Sequence[str], mixing: str) -> Self:
-        """Read a ratio such as `4:3:3`. Tasks for which it has a zero, or nothing, are left out."""
-        if not re.fullmatch(r"[1-9]\d*(:\d+)*", mixing, re.ASCII) or mixing.count(":") >= len(set(tasks)):
-            raise InputError(
-                f"model.mixing={mixing} cannot be used. Give whole numbers of steps, such as 4:3:3, "
-                f"for {', '.join(tasks)} in that order; the first cannot be 0."
-            )
-        shares = zip(dict.fromkeys(tasks), map(int, mixing.split(":")), strict=False)
-        return cls({task: share for task, share in shares if share})
+    def __init__(self, dataset: Sized, position: Callable[[], tuple[int, int]] = lambda: (0, 0)) -> None:
+        super().__init__(dataset, num_replicas=1, rank=0, shuffle=False)  # type: ignore[arg-type]
+        self.position = position
 
-    def __len__(self) -> int:
-        return sum(self.shares.values())
-
-    def turn(self, step: int) -> tuple[str, int]:
-        """Name a step's task, and count the steps that the task has taken before."""
-        rounds, place = divmod(step, len(self))
-        for task, share in self.shares.items():
-            if place < share:
-                return task, rounds * share + place
-            place -= share
-        raise AssertionError("A step lies within its cycle.")
+    def __iter__(self) -> Iterator[int]:
+        epoch, done = self.position()
+        yield from range(epoch * len(self) + done, (epoch + 1) * len(self))
 
 
-@dataclass
-class MixedSampler(StepSampler[tuple[str, list[Part]]]):
-    """Each task's own steps, in a cycle. An epoch lasts as long as the first task's."""
-
-    samplers: Mapping[str, TrainingSampler]
-    cycle: Cycle
-    first_step: int = 0
-
-    def __len__(self) -> int:
-        task, share = next(iter(self.cycle.shares.items()))
-        return -(-len(self.samplers[task]) * len(self.cycle) // share)
-
-    def step(self, number: int) -> tuple[str, list[Part]]:
-        task, taken = self.cycle.turn(number)
-        return task, self.samplers[task].step(taken)
-
-
-def evaluation_steps(lengths: NDArray[np.int32], rank: int = 0, ranks: int = 1) -> list[list[Part]]:
-    """Batch every row exactly once over the ranks, by length and with bounded memory."""
-    order = np.argsort(-lengths, kind="stable")
-    steps, start = [], 0
+def by_length(lengths: NDArray[np.int32], max_tokens: int, max_rows: int) -> Iterator[NDArray[np.int64]]:
+    """Group indices, longest first, so that no group of several holds more than `max_tokens` once it is padded."""
+    order, start = np.argsort(-lengths, kind="stable"), 0
     while start < len(order):
-        size = min(_EVALUATION_ROWS, max(1, _EVALUATION_TOKENS // max(1, int(lengths[order[start]]))))
-        steps.append([Part(order[start : start + size])])
+        size = min(max_rows, max(1, max_tokens // max(1, int(lengths[order[start]]))))
+        yield order[start : start + size]
         start += size
-    return steps[rank::ranks] or [[]]
+
+
+def split_by_tokens(part: Part, lengths: NDArray[np.int32], max_tokens: int) -> list[Part]:
+    """Divide a batch that is too large for one forward pass. The parts' weighted losses add up to its own."""
+    rows = part.rows
+    if not len(rows):
+        return []
+    if len(rows) * int(lengths[rows].max()) <= max_tokens:
+        return [part]
+    groups = by_length(lengths[rows], max_tokens, len(rows))
+    return [Part(rows[group], part.weight * len(group) / len(rows), part.seed) for group in groups]
+
+
+def evaluation_steps(lengths: NDArray[np.int32]) -> list[list[Part]]:
+    """Batch every row exactly once, by length and with bounded memory."""
+    return [[Part(rows)] for rows in by_length(lengths, _EVALUATION_TOKENS, _EVALUATION_ROWS)]

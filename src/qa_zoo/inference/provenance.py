@@ -27,7 +27,7 @@ def _recorded_digests(path: Path) -> dict[str, str]:
     if run.model != folder:
         return {}
     status = run.status()
-    return status.get("data", {}) | status.get("scored_on", {})
+    return status.get("scored_on", {}) | status.get("data", {})
 
 
 def is_own_split(path: Path, data: Node, split: str) -> bool:

@@ -129,7 +129,13 @@ def write_results(
         write_json_lines(run.predictions(split), evaluation.records())
     scores = {split: evaluation.with_slow_scores().scores for split, evaluation in evaluations.items()}
     run.write_metrics({"train": train or {"steps": 0, "seconds": 0.0, "examples_per_second": 0.0}, **scores})
-    digests = {split: corpus.table(split, task).digest for split in evaluations}
+    digests = {}
+    for split, evaluation in evaluations.items():
+        table, count = corpus.table(split, task), len(evaluation.answered)
+        digests[split] = table.digest
+        if count < len(table):  # Such a score is not comparable with one on the whole split.
+            digests[split] += f"-{count}"
+            notes = [*notes, f"{split}: only {count:,} of {len(table):,} examples, as the trainer limits its batches."]
     scorer = next(iter(evaluations.values())).scorer
     facts = {
         "title": corpus.source.title,

@@ -1,142 +1,143 @@
 """What a reader does under `Trainer.fit`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable
-from contextlib import nullcontext
-from itertools import chain
-from typing import ClassVar, cast
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from jaxtyping import Float
-from pytorch_lightning.strategies import ParallelStrategy
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from qa_zoo.data.batches import Batch, Inputs
+from qa_zoo.data.module import QaDataModule
+from qa_zoo.kernels.cuda_graphs import Gradients, GraphedLoss
 from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.embedding import Embedder
-from qa_zoo.layers.hardware import training_dtype
 from qa_zoo.layers.pretrained import Pretrained
-from qa_zoo.metrics.base import Scorer
-from qa_zoo.optimization.recipe import Recipe
-from qa_zoo.optimization.replay import Replay
-from qa_zoo.optimization.update import Update
+from qa_zoo.readers import optimizers, precomputed
 from qa_zoo.readers.base import Reader
-from qa_zoo.tasks.base import Answered, Evaluation
 
 
 class TrainableReader(Reader[Inputs]):
-    """Runs a family's `loss` and `infer` under Lightning. One item of a loader is one optimisation step.
+    """Trains a family's `loss` by Lightning's automatic optimisation, as the `optimizer` and `scheduler` groups say.
 
     Attributes:
         embeds: Whether it is built on an `Embedder`, rather than bringing vectors of its own.
         adjustable: The settings that may be changed when a saved model is opened.
+        has_unused_parameters: Whether a loss may leave some parameters without a gradient, which DDP must be told.
         embedder: Turns its texts into vectors.
-        scorer: Judges its answers in validation, if not its task's own.
-        recipe: How to train; replace it before `Trainer.fit`.
-        evaluation: The result of the latest validation.
-        stage: What `stage_at` says of the step that is under way. The loss may depend on it.
-        last_phase: The number of steps before the last phase of training, whose best weights are the ones kept.
+        gradient_norm: That of the latest step, before clipping.
+        logs_each_loss: Whether `train/loss` goes to the loggers. A callback that logs its mean turns this off.
     """
 
     embeds: ClassVar[bool] = True
     adjustable: ClassVar[tuple[str, ...]] = ()
+    has_unused_parameters: ClassVar[bool] = False
 
     def __init__(self, embedder: Embedder | None) -> None:
         super().__init__()
-        self.automatic_optimization = False
         if embedder is not None:
             self.embedder, self.indexing = embedder, embedder.indexing
-        self.scorer: type[Scorer] | None = None
-        self.recipe = Recipe()
-        self.evaluation: Evaluation | None = None
-        self.stage: Hashable = None
-        self.last_phase = 0
-        self._update: Update | None = None
-        self._answered: list[Answered] = []
+        self.gradient_norm = torch.zeros(())
+        self.logs_each_loss = True
+        self._graphed_loss: GraphedLoss | None = None
+        self._is_calibrated = True
 
     @abstractmethod
     def loss(self, batch: Inputs) -> Float[Tensor, ""]:
         """Average the loss over the batch, without waiting for the device or branching on a tensor's values."""
 
-    def calibrate(self, batches: Iterable[Batch[Inputs]]) -> None:
-        """Set thresholds, as buffers, on held-out examples. This precedes each validation if the task `holds_out`."""
-
-    def stage_at(self, step: int) -> Hashable:
-        """Name the kind of a step, from its number alone, if there are several. Each may leave some weights idle."""
+    def graph_key(self) -> Hashable:
+        """Name whatever decides the operations of `loss` besides its batch's shapes. Each gets its own CUDA graphs."""
         return None
 
-    def learning_rate(self) -> float:
-        """Give the rate of the step that is under way."""
-        return self.recipe.learning_rate(self.current_epoch)
+    def calibrate(self, batches: Iterable[Batch[Inputs]]) -> None:
+        """Set thresholds, as buffers, on held-out examples. This precedes each evaluation if the task `holds_out`."""
 
-    def configure_optimizers(self) -> Update:
-        self._compute_dtype = training_dtype(self.recipe.precision, self.device)
-        self._update = Update(self.parameters(), self.recipe, replay=self._can_replay())
-        self._add_gradients: Callable[[Inputs, Tensor], Tensor] = (
-            Replay(self._backpropagate, lambda: self.stage) if self._update.replay else self._backpropagate
-        )
-        return self._update
+    @property
+    def lr(self) -> float:
+        """The peak learning rate, under the name by which `Tuner.lr_find` sets it."""
+        return self.hparams["optimizer"]["lr"]
+
+    @lr.setter
+    def lr(self, rate: float) -> None:
+        self.hparams["optimizer"]["lr"] = rate
+
+    def configure_optimizers(self) -> Any:
+        parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        if "optimizer" not in self.hparams:  # The reader was not built from a training config.
+            return torch.optim.Adam(parameters)
+        can_fuse = self.device.type in ("cpu", "cuda") and not self._scales_gradients()
+        optimizer = optimizers.build_optimizer(self.hparams["optimizer"], parameters, fused=can_fuse)
+        scorer = self.scorer_for(getattr(self._datamodule(), "corpus", None))
+        scheduler = optimizers.build_scheduler(self.hparams, optimizer, self.trainer, scorer)
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    def on_train_start(self) -> None:
+        self._graphed_loss = GraphedLoss(self) if self._can_replay() else None
+        if data := self._datamodule():
+            self.fingerprints |= data.fingerprints()
+
+    def training_step(self, batches: list[Batch[Inputs]], batch_idx: int = 0) -> Tensor:
+        self._is_calibrated = False
+        if not batches:  # The last step of an epoch may have fewer examples than there are batches to accumulate.
+            return torch.zeros((), device=self.device, requires_grad=True)
+        if len(batches) == 1 and self._graphed_loss is None:
+            loss = batches[0].weight * self.loss(batches[0].inputs)
+        else:
+            loss = precomputed.weighted_sum((batch.weight, *self._both_passes(batch.inputs)) for batch in batches)
+        if weight := sum(batch.weight for batch in batches):
+            has_bar = self.trainer.progress_bar_callback is not None  # A bar waits for the GPU at every step.
+            self.log("train/loss", loss.detach() / weight, has_bar, self.logs_each_loss and None, batch_size=1)
+        return loss
+
+    def _both_passes(self, inputs: Inputs) -> tuple[Tensor, Gradients]:
+        if self._graphed_loss is None:
+            return precomputed.differentiate(self.loss(inputs), self)
+        return self._graphed_loss(inputs, self.graph_key())
+
+    def configure_gradient_clipping(
+        self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        """Clip, and keep the norm. Lightning itself refuses to clip for a fused optimiser under bfloat16."""
+        parameters = [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
+        self.gradient_norm = nn.utils.get_total_norm([parameter.grad for parameter in parameters])
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            nn.utils.clip_grad_value_(parameters, gradient_clip_val)
+        elif gradient_clip_val:
+            nn.utils.clip_grads_with_norm_(parameters, gradient_clip_val, self.gradient_norm)
+
+    def on_train_end(self) -> None:
+        self._graphed_loss = None
+
+    def on_validation_epoch_start(self) -> None:
+        super().on_validation_epoch_start()
+        self._calibrate_if_trained()
+
+    def on_test_epoch_start(self) -> None:
+        super().on_test_epoch_start()
+        self._calibrate_if_trained()
+
+    def _calibrate_if_trained(self) -> None:
+        data = self._datamodule()
+        if data and self.task.holds_out and not self._is_calibrated:
+            self.calibrate(data.calibration_batches())
+            self._is_calibrated = True
+
+    def _datamodule(self) -> QaDataModule | None:
+        data = getattr(self.trainer, "datamodule", None)
+        return data if isinstance(data, QaDataModule) else None
+
+    def _scales_gradients(self) -> bool:
+        return self.trainer.precision == "16-mixed"
 
     def _can_replay(self) -> bool:
-        """Stock layers and transformers consult the host, and DDP's gradient exchange is driven from it."""
-        if self.device.type != "cuda" or isinstance(self.trainer.strategy, ParallelStrategy):
+        """Stock layers and transformers consult the host, and float16's loss scale is not known inside a graph."""
+        if self.device.type != "cuda" or self._scales_gradients():
             return False
         if any(isinstance(module, Pretrained) for module in self.modules()):
             return False
+        dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else self.dtype
         layers = (module for module in self.modules() if isinstance(module, Tunable))
-        return all(layer.replayable(self.device, self._compute_dtype) for layer in layers)
-
-    def training_step(self, batches: list[Batch[Inputs]]) -> dict[str, Tensor]:
-        update, strategy = cast(Update, self._update), self.trainer.strategy
-        self._seed_step()
-        self.stage = self.stage_at(self.global_step)
-        update.enter(self.stage)
-        losses = []
-        for batch in batches:
-            more_follow = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
-            with strategy.block_backward_sync() if more_follow else nullcontext():  # type: ignore[attr-defined]
-                losses.append(self._add_gradients(batch.inputs, batch.weight))
-        update.set_learning_rate(self.learning_rate())
-        cast(torch.optim.Optimizer, self.optimizers()).step()
-        return {"loss": torch.stack(losses).sum(), "gradient_norm": update.gradient_norm}
-
-    def _seed_step(self) -> None:
-        """Make a step's randomness depend on its number alone, so that resuming needs no generator's state."""
-        seed = np.random.SeedSequence([self.recipe.seed, self.global_rank, self.global_step]).generate_state(1)
-        if self.device.type == "cuda":
-            torch.cuda.default_generators[self.device.index].manual_seed(int(seed[0]))
-        else:  # `torch.manual_seed` covers every kind of device, but slowly.
-            (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(int(seed[0]))
-
-    def _backpropagate(self, inputs: Inputs, weight: Tensor) -> Tensor:
-        reduced = self._compute_dtype != torch.float32
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False):
-            loss = weight * self.loss(inputs)
-        self.manual_backward(loss)
-        return loss.detach()
-
-    def on_validation_model_zero_grad(self) -> None:
-        """Leave the gradients where they are: they are zero already, and recorded graphs write to them."""
-
-    def on_validation_epoch_start(self) -> None:
-        self._answered = []
-        if self._update is not None:
-            self._update.swap_average()
-        if self.task.holds_out:
-            self.calibrate(self.trainer.datamodule.tuning_batches())  # type: ignore[attr-defined]
-
-    def validation_step(self, batches: list[Batch[Inputs]]) -> None:
-        self._answered += self.answer(batches)
-
-    def on_validation_epoch_end(self) -> None:
-        shares = [self._answered] * self.trainer.world_size
-        if len(shares) > 1:
-            torch.distributed.all_gather_object(shares, self._answered)
-        self.evaluation = Evaluation.of(sorted(chain(*shares)), self.scorer or self.task.scorer)
-        self.log_dict({f"validation/{name}": value for name, value in self.evaluation.scores.items()}, logger=False)
-
-    def on_validation_end(self) -> None:
-        """Return to the trained weights. Callbacks run before this, and so see the weights that were scored."""
-        if self._update is not None:
-            self._update.swap_average()
+        return all(layer.replayable(self.device, dtype) for layer in layers)  # type: ignore[arg-type]

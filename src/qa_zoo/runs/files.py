@@ -2,16 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
 
 from qa_zoo.errors import InputError, QaZooError
 
-FORMAT = 1
+FORMAT = 2
 _MOST_BYTES = 200_000_000  # A vocabulary of a million words takes a tenth of this.
 
 
@@ -29,6 +31,21 @@ def write_whole(path: Path, content: bytes | memoryview | str) -> None:
         if draft.exists():
             draft.unlink()
         raise QaZooError(f"Cannot write {path}: {error.strerror}. What was saved earlier is intact.") from error
+
+
+def replace_files(folder: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` fill a draft folder, and then replace each of those files in `folder` all at once."""
+    draft = folder.with_name(f".{folder.name}.partial")
+    try:
+        write(draft)
+        for path in draft.iterdir():
+            with path.open("rb") as stream:
+                os.fsync(stream.fileno())
+            path.replace(folder / path.name)
+    except (OSError, SafetensorError) as error:
+        raise QaZooError(f"Cannot write {folder}: {error}. What was saved earlier is intact.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_json(path: Path, content: Any) -> None:

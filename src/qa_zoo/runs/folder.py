@@ -1,5 +1,6 @@
 """The run folder. Nothing here imports PyTorch, so commands that only read results start at once."""
 
+import csv
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,8 +12,8 @@ import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from qa_zoo.errors import InputError
-from qa_zoo.runs import schemas
+from qa_zoo.errors import InputError, StoppedError
+from qa_zoo.runs import migrations, schemas
 from qa_zoo.runs.files import FORMAT, checked, damaged, read_mapping, read_text, write_json, write_whole
 
 DESCRIPTION, WEIGHTS, PRETRAINED = "model.json", "weights.safetensors", "pretrained"
@@ -24,12 +25,6 @@ def check_vacant(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(entry.name not in _LEFTOVERS for entry in path.iterdir())):
         advice = f", or continue that run with resume={path}" if (path / "config.yaml").exists() else ""
         raise InputError(f"{path} already exists and is not an empty folder. Choose another{advice}.")
-
-
-def published(config: dict[str, Any]) -> dict[str, Any]:
-    """Look up the literature's scores for a run's model and data."""
-    name = "/".join(str(config["data"][key]) for key in ("name", "subset") if config["data"].get(key))
-    return config.get("published", {}).get(name, {})
 
 
 def find_model(path: Path) -> Path:
@@ -44,7 +39,7 @@ def find_model(path: Path) -> Path:
 
 def read_description(folder: Path) -> dict[str, Any]:
     """Read the `model.json` of a reader, an ensemble or a pipeline."""
-    description = read_mapping(path := folder / DESCRIPTION, schemas.Description)
+    description = migrations.description(read_mapping(path := folder / DESCRIPTION, schemas.Description))
     if "pipeline" in description:
         return checked(description, schemas.PipelineDescription, path)
     if "members" in description:
@@ -54,7 +49,7 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 def write_description(folder: Path, description: Mapping[str, Any]) -> None:
     """Store a `model.json`."""
-    write_json(folder / DESCRIPTION, {"format": FORMAT, **description})
+    write_json(folder / DESCRIPTION, {**description, "format": FORMAT})
 
 
 def with_stored_pretrained(folder: Path) -> dict[str, Any]:
@@ -130,12 +125,17 @@ class Run:
 
     def config(self, schema: type[BaseModel] = schemas.RunConfig) -> dict[str, Any]:
         """Read the resolved config."""
-        self.status()  # It carries the folder's format.
-        return read_mapping(self.path / "config.yaml", schema)
+        self.status()  # A later release's folder is refused whichever file is asked for.
+        stored = read_mapping(path := self.path / "config.yaml", schemas.RunConfig)
+        return {
+            key: value for key, value in checked(migrations.config(stored), schema, path).items() if key != "format"
+        }
 
     def write_config(self, config: dict[str, Any]) -> None:
         """Store the resolved config."""
-        write_whole(self.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        write_whole(
+            self.path / "config.yaml", yaml.safe_dump(config | {"format": FORMAT}, sort_keys=False, allow_unicode=True)
+        )
 
     def status(self) -> dict[str, Any]:
         """Read the run's state, and what is known of its data."""
@@ -146,7 +146,12 @@ class Run:
 
     def record(self, **facts: Any) -> None:
         """Add to the status."""
-        write_json(self.path / "status.json", {"format": FORMAT} | self.status() | facts)
+        write_json(self.path / "status.json", self.status() | facts | {"format": FORMAT})
+
+    def record_failure(self, error: BaseException) -> None:
+        """Note in the status what ended the run."""
+        stopped = isinstance(error, StoppedError | KeyboardInterrupt)
+        self.record(state="stopped" if stopped else "failed", error=str(error), error_type=type(error).__name__)
 
     def metrics(self) -> dict[str, Any]:
         """Read the final scores; there are none until the run has finished."""
@@ -166,8 +171,8 @@ class Run:
         """Read the step, name and value of all that the curves hold, less any line that a crash left half written."""
         lines = read_text(self.curves).split("\n")[1:-1] if self.curves.exists() else []
         try:
-            return [(int(step), name, float(value)) for step, name, value in (line.split(",") for line in lines)]
-        except ValueError as error:
+            return [(int(step), name, float(value)) for step, name, value in csv.reader(lines)]
+        except (ValueError, csv.Error) as error:
             raise damaged(self.curves, error) from error
 
     def predictions(self, split: str) -> Path:
@@ -187,9 +192,9 @@ class Run:
     def discard_if_untrained(self) -> None:
         """Remove a run that this process created and that never took a step, so that its name is free again."""
         if not self.checkpoint.exists() and not (self.model / WEIGHTS).exists():
-            for name in ("model", "wandb"):
+            for name in ("model", "wandb", "tensorboard"):
                 shutil.rmtree(self.path / name, ignore_errors=True)
-            for name in ("config.yaml", "status.json", *_LEFTOVERS):
+            for name in ("config.yaml", "status.json", "curves.csv", *_LEFTOVERS):
                 (self.path / name).unlink(missing_ok=True)
             with suppress(OSError):  # Someone has put something else there.
                 self.path.rmdir()

@@ -4,12 +4,14 @@ import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
+from torch import Tensor
 
 from qa_zoo import options
 from qa_zoo.data.corpus import Corpus
@@ -21,11 +23,12 @@ from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs import schemas
-from qa_zoo.runs.files import damaged, read_mapping, write_whole
-from qa_zoo.runs.folder import DESCRIPTION, PRETRAINED, WEIGHTS, with_stored_pretrained, write_description
+from qa_zoo.runs.files import damaged, read_mapping, replace_files, write_whole
+from qa_zoo.runs.folder import DESCRIPTION, PRETRAINED, WEIGHTS, check_vacant, with_stored_pretrained, write_description
 from qa_zoo.tasks.base import Task
 
-VOCABULARY, SEEN, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
+VOCABULARY, FINGERPRINTS, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
+_DESCRIBED = ("model", "embedding", "task", "data")  # in model.json
 
 
 def reader_class(config: options.Node) -> type[Reader[Any]]:
@@ -60,49 +63,71 @@ def build_reader(config: options.Node, vocabulary: Vocabulary) -> Reader[Any]:
     cls, task = reader_class(config), build_task(config)
     table = options.without(config["embedding"], "name", "vocabulary_size", "path", "dimensions", "fixed_words")
     parts: list[Any] = [options.call(Embedder, "embedding", table, vocabulary)] if getattr(cls, "embeds", False) else []
-    parts += [task] * ("task" in inspect.signature(cls).parameters)
+    if "task" in inspect.signature(cls).parameters:
+        parts.append(task)
     reader = options.call(cls, "model", options.without(config["model"], "_target_", "name"), *parts)
     reader.task = task
+    groups = (*_DESCRIBED, "optimizer", "scheduler")
+    reader.save_hyperparameters({group: deepcopy(config[group]) for group in groups if group in config})
     return reader
 
 
-def save_outline(folder: Path, reader: Reader[Any], description: options.Node, seen: TrainFingerprints) -> None:
-    """Store all of a model that training does not change.
+def describe(config: options.Node) -> dict[str, Any]:
+    """Pick from a config, or a reader's `hparams`, what `model.json` says."""
+    return {group: config[group] for group in _DESCRIBED}
 
-    Args:
-        folder: Where.
-        reader: Gives the vocabulary, any frozen pretrained model and any graph.
-        description: The groups that `build_reader` needs, and anything else worth knowing.
-        seen: What it is trained on.
-    """
+
+def save_model(folder: Path, reader: Reader[Any]) -> None:
+    """Store a reader as it stands, in a new folder."""
+    if not set(_DESCRIBED) <= reader.hparams.keys():
+        raise InputError("This reader has no config to be rebuilt from. Make it with qa_zoo.build.")
+    check_vacant(folder)
+    save_outline(folder, reader)
+    save_weights(folder, reader)
+
+
+def save_outline(folder: Path, reader: Reader[Any]) -> None:
+    """Store all that is needed to rebuild a reader: its config, vocabulary, and any pretrained model or graph."""
     vocabulary = reader.indexing.vocabulary
     write_whole(folder / VOCABULARY, json.dumps({"words": vocabulary.words, "fixed": vocabulary.fixed}))
-    write_whole(folder / SEEN, safetensors.numpy.save({"hashes": seen.hashes}))
+    write_whole(folder / FINGERPRINTS, safetensors.numpy.save({"hashes": reader.fingerprints.hashes}))
     if not (folder / DESCRIPTION).exists():  # Once there, these are in use.
         reader.task.save_graph(folder / GRAPH)
         for module in reader.modules():
             if isinstance(module, Pretrained):
                 module.save(folder / PRETRAINED)
-    write_description(folder, description)
+    write_description(folder, describe(reader.hparams))
 
 
 def save_weights(folder: Path, reader: Reader[Any], **about: float) -> None:
-    """Complete a stored model. Figures `about` the weights share their file, so that the two always agree."""
-    weights = {name: tensor.detach().cpu().clone() for name, tensor in reader.state_dict().items()}
+    """Complete a stored model. Figures `about` the weights share their file, so that the two always agree.
+
+    A fine-tuned transformer's weights go to `pretrained/` instead, where `from_pretrained` finds them.
+    """
+    for module in reader.modules():
+        if isinstance(module, Pretrained) and module.trained is not None:
+            replace_files(folder / PRETRAINED, module.model.save_pretrained)
+    elsewhere = _fine_tuned_weights(reader)
+    weights = {name: tensor.cpu().clone() for name, tensor in reader.state_dict().items() if name not in elsewhere}
     write_whole(folder / WEIGHTS, safetensors.torch.save(weights, {"about": json.dumps(about)}))
+
+
+def _fine_tuned_weights(reader: Reader[Any]) -> dict[str, Tensor]:
+    owners = tuple(f"{name}." for name, module in reader.named_modules() if isinstance(module, Pretrained))
+    return {name: tensor for name, tensor in reader.state_dict().items() if name.startswith(owners)}
 
 
 def about_weights(folder: Path) -> dict[str, Any]:
     """Read the figures that were saved with the weights; none if there are no weights yet."""
     if not (folder / WEIGHTS).exists():
         return {}
-    with _undamaged(folder / WEIGHTS), safe_open(folder / WEIGHTS, "pt") as stored:
+    with undamaged(folder / WEIGHTS), safe_open(folder / WEIGHTS, "pt") as stored:
         return json.loads(stored.metadata()["about"])
 
 
 def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
     """Rebuild a stored reader on the CPU, without its weights, executing nothing from its files."""
-    with _undamaged(folder):
+    with undamaged(folder):
         description = with_stored_graph(with_stored_pretrained(folder), folder)
         adjustable = getattr(reader_class(description), "adjustable", ())
         for key, value in (changes or {}).items():
@@ -112,25 +137,28 @@ def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[An
             group, name = key.split(".")
             description[group][name] = value
         stored = read_mapping(folder / VOCABULARY, schemas.Words)
-        return build_reader(description, Vocabulary(stored["words"], stored.get("fixed", ())))
+        reader = build_reader(description, Vocabulary(stored["words"], stored.get("fixed", ())))
+    reader.fingerprints = load_seen(folder)
+    return reader
 
 
 def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
     """Rebuild a stored reader, ready to answer, with any `changes` such as `{"model.beam": 10}`."""
     reader = load_outline(folder, changes)
-    with _undamaged(folder):
-        reader.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    with undamaged(folder):
+        reader.load_state_dict(_fine_tuned_weights(reader) | safetensors.torch.load_file(folder / WEIGHTS))
     return reader.eval()
 
 
 def load_seen(folder: Path) -> TrainFingerprints:
     """Read what a stored model was trained on."""
-    with _undamaged(folder / SEEN):
-        return TrainFingerprints(safetensors.numpy.load_file(folder / SEEN)["hashes"])
+    with undamaged(folder / FINGERPRINTS):
+        return TrainFingerprints(safetensors.numpy.load_file(folder / FINGERPRINTS)["hashes"])
 
 
 @contextmanager
-def _undamaged(path: Path) -> Iterator[None]:
+def undamaged(path: Path) -> Iterator[None]:
+    """Refuse a stored file whose contents do not have the form that the code within expects."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:

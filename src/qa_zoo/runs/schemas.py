@@ -19,17 +19,10 @@ class _Named(_Schema):
     name: str
 
 
-class _Paper(_Schema):
-    source: str
-    validation: Scores = Field(default_factory=dict)
-    test: Scores = Field(default_factory=dict)
-
-
 class Description(_Schema):
     """`model.json`, whatever kind of model it describes."""
 
     data: _Named
-    published: dict[str, _Paper] = Field(default_factory=dict)
 
 
 class ReaderDescription(Description):
@@ -46,7 +39,7 @@ class EnsembleDescription(Description):
     members: PositiveInt
 
 
-class _Weights(_Schema, extra="forbid"):
+class _StageWeights(_Schema, extra="forbid"):
     ranker: float
     external: float
     entailment: float
@@ -55,7 +48,7 @@ class _Weights(_Schema, extra="forbid"):
 class PipelineDescription(Description):
     """`model.json` of a pipeline."""
 
-    pipeline: _Weights
+    pipeline: _StageWeights
 
 
 class Words(_Schema):
@@ -90,8 +83,9 @@ class JobConfig(ReaderDescription):
     init_from: Any
     data: _Batched
     embedding: _Embedding  # type: ignore[assignment]
-    published: dict[str, _Paper]
     optimizer: Group
+    scheduler: Group
+    callbacks: dict[str, Group | None]
     trainer: Group
     logger: Group
     auxiliary: dict[str, Group] = Field(default_factory=dict)
@@ -139,11 +133,16 @@ class Record(_Schema):
     score: float
 
 
-class Checkpoint(_Schema):
+class Weights(_Schema):
+    """A checkpoint from any Trainer."""
+
+    state_dict: Group
+
+
+class Checkpoint(Weights):
     """`checkpoints/last.ckpt`."""
 
     version: str = Field(alias="pytorch-lightning_version")
     global_step: NonNegativeInt
-    state_dict: Group
     optimizer_states: list[Group]
     callbacks: Group

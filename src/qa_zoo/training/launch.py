@@ -1,27 +1,21 @@
 """A job's life around its training: its folder, its status, and the processes that it runs in."""
 
-import json
 import os
-import signal
-import subprocess
-import sys
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from qa_zoo import errors, options
 from qa_zoo.config import overrides as typed
 from qa_zoo.config.groups import Config, compose
-from qa_zoo.config.settling import import_targets, settle_new, settle_resumed, target_modules
-from qa_zoo.errors import InputError, QaZooError, StoppedError
-from qa_zoo.runs import schemas
-from qa_zoo.runs.files import misfit
+from qa_zoo.config.settling import check_composed, settle_new, settle_resumed, target_modules
+from qa_zoo.errors import InputError, QaZooError
+from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run
-from qa_zoo.training.settings import TrainerSettings, is_first_process, launched_from_outside
-
-JOB_VARIABLE = "QA_ZOO_JOB"
+from qa_zoo.signals import sigterm_as_interrupt
+from qa_zoo.training.ddp import train_in_workers
+from qa_zoo.training.devices import is_first_process, launched_from_outside, placement
 
 
 def fresh_name(*parts: str) -> str:
@@ -29,66 +23,63 @@ def fresh_name(*parts: str) -> str:
     return "-".join([*parts, datetime.now().strftime("%Y%m%d-%H%M%S"), uuid.uuid4().hex[:4]])
 
 
-def from_overrides(overrides: Sequence[str]) -> Run:
-    """Start or resume the one run that some overrides describe."""
+def from_overrides(overrides: Sequence[str], config_dir: Path | None = None, modules: Sequence[str] = ()) -> Run:
+    """Start or resume the one run that some overrides describe. `modules` hold classes of the user's own."""
     overrides = typed.prepare(overrides)
     given = typed.parse(overrides)
-    if "resume" in given and (folder := given["resume"].value()) is not None:
-        run = Run.open(Path(str(folder)).expanduser())
-        if "run_dir" in given and Path(str(given["run_dir"].value())).resolve() != run.path.resolve():
-            raise InputError(f"resume= continues in {run.path}. Leave run_dir out, or use init_from={run.path}.")
-        return _execute(settle_resumed(run, overrides), run, trusted=[])
-    return start(compose(overrides), given)
+    if "resume" not in given or given["resume"].value() is None:
+        return start(compose(overrides, config_dir), given, modules)
+    run = Run.open(Path(str(given["resume"].value())).expanduser())
+    if "run_dir" in given and Path(str(given["run_dir"].value())).resolve() != run.path.resolve():
+        raise InputError(f"resume= continues in {run.path}. Leave run_dir out, or use init_from={run.path}.")
+    typed_targets = target_modules({key: override.value() for key, override in given.items()})
+    return _execute(settle_resumed(run, overrides), run, [*modules, *typed_targets])
 
 
-def start(composed: Config, given: Collection[str], *, keep_refused: bool = False) -> Run:
+def start(composed: Config, given: Collection[str], modules: Sequence[str] = (), *, keep_refused: bool = False) -> Run:
     """Make a folder for a new run, and carry it out.
 
     Args:
         composed: From the user's own files and command line.
         given: The keys that the command line set.
+        modules: Imported, beside those that `composed` names.
         keep_refused: Whether to keep the folder of a run whose input was refused, as a sweep does to list it.
     """
-    if reason := misfit(composed, schemas.JobConfig):
-        raise InputError(f"The config cannot be used: {reason}.")
+    check_composed(composed)
     path = composed["run_dir"] or Path("runs", fresh_name(composed["model"]["name"], composed["data"]["name"]))
     run = Run(Path(str(path)).expanduser())
     try:
         config = settle_new(composed, given) | {"run_dir": str(run.path)}
     except InputError as error:
         if keep_refused and is_first_process():
-            record_failure(Run.create(run.path, composed), error)
+            Run.create(run.path, composed).record_failure(error)
         raise
-    trusted = target_modules(composed)  # Not `config`, which may hold settings of someone else's run.
+    modules = [*modules, *target_modules(composed)]  # Not `config`, which may hold settings of someone else's run.
     requeued = int(os.environ.get("SLURM_RESTART_COUNT", "0")) or int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"))
     if requeued and (run.path / "config.yaml").exists() and run.config() == config:
-        return _execute(config, run, trusted)
+        return _execute(config, run, modules)
     if is_first_process():
         Run.create(run.path, config)
     try:
-        return _execute(config, run, trusted)
+        return _execute(config, run, modules)
     except InputError:
         if is_first_process() and not keep_refused:
             run.discard_if_untrained()
         raise
 
 
-def _execute(config: Config, run: Run, trusted: list[str]) -> Run:
-    with _supervised(run, config):
-        settings = options.call(TrainerSettings, "trainer", config["trainer"])
-        if launched_from_outside() or settings.placement()["strategy"] == "auto":
-            run_here(config, run, trusted)
-        else:
-            _run_in_workers(config, run, trusted)
+def _execute(config: Config, run: Run, modules: list[str]) -> Run:
+    with sigterm_as_interrupt(), _supervised(run, config):
+        try:
+            if launched_from_outside() or placement(config["trainer"])["strategy"] == "auto":
+                from qa_zoo.training.train import train
+
+                train(config, run, modules)
+            else:
+                train_in_workers(config, run, modules)
+        except KeyboardInterrupt as error:
+            raise KeyboardInterrupt(f"Stopped. Continue with resume={run.path}") from error
     return run
-
-
-def run_here(config: Config, run: Run, trusted: list[str]) -> None:
-    """Carry out a job, or one rank's part of it, in this process."""
-    from qa_zoo.training.job import Job
-
-    import_targets(trusted)
-    Job.from_config(config, run).run()
 
 
 @contextmanager
@@ -98,47 +89,17 @@ def _supervised(run: Run, config: Config) -> Iterator[None]:
         yield
         return
     with run.exclusive():
-        before, status = run.config(), run.status()
-        run.write_config(config)
-        run.record(state="running", error=None)
+        before = {path: path.read_bytes() for name in ("config.yaml", "status.json") for path in run.path.glob(name)}
+        is_resumed = run.checkpoint.exists()
         try:
+            run.write_config(config)
+            run.record(state="running", error=None)
             yield
         except BaseException as error:
             with suppress(QaZooError):  # A full disk must not hide the error that it caused.
-                if isinstance(error, InputError) and run.checkpoint.exists():
-                    run.write_config(before)
-                    run.record(**status)
+                if isinstance(error, InputError) and is_resumed:
+                    for path, content in before.items():
+                        write_whole(path, content)
                 else:
-                    record_failure(run, error)
+                    run.record_failure(error)
             raise
-
-
-def record_failure(run: Run, error: BaseException) -> None:
-    """Note in the run's status what ended it."""
-    stopped = isinstance(error, StoppedError | KeyboardInterrupt)
-    run.record(state="stopped" if stopped else "failed", error=str(error), error_type=type(error).__name__)
-
-
-def _run_in_workers(config: Config, run: Run, trusted: list[str]) -> None:
-    """Give DDP a fresh process that knows only this job.
-
-    Lightning starts the other ranks by repeating its process's command line. Ours would have each of them make a
-    folder of its own, or run a whole sweep.
-    """
-    environment = os.environ | {JOB_VARIABLE: json.dumps({"config": config, "trusted": trusted})}
-    environment.pop("SLURM_NTASKS", None)  # Even if it is 1, Lightning would leave it to Slurm to start the ranks.
-    with subprocess.Popen(
-        [sys.executable, "-m", "qa_zoo.training.worker"], env=environment, stdin=subprocess.PIPE
-    ) as worker:
-        handlers = {n: signal.signal(n, lambda *_: worker.terminate()) for n in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            code = worker.wait()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
-    if code == -signal.SIGTERM:
-        raise StoppedError(f"Stopped. Continue with resume={run.path}")
-    if code:
-        status = run.status() if is_first_process() else {}
-        kind = getattr(errors, str(status.get("error_type")), QaZooError)
-        raise kind(status.get("error") or f"A rank ended with status {code}; see its output above.")

@@ -24,9 +24,9 @@ from qa_zoo.readers.fine_tuning import adapted_to_parents, init_new_outputs
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.runs.folder import find_model, read_description
 from qa_zoo.runs.model import build_reader, load_outline, load_reader, load_seen, reader_class
-from qa_zoo.training.tasks import warm_start
+from qa_zoo.training.multitask import warm_start
 
-_DESCRIBED = ("model", "embedding", "task", "data", "published")
+_DESCRIBED = ("model", "embedding", "task", "data")
 
 
 class Start(NamedTuple):

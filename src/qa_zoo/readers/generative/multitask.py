@@ -13,6 +13,7 @@ Departures: those of `pointer_generator`; and the penalty is squared, as in that
 
 from collections.abc import Sequence
 from copy import deepcopy
+from operator import attrgetter
 from typing import Any, Literal, cast
 
 import torch
@@ -20,7 +21,7 @@ from jaxtyping import Float
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from qa_zoo.data.sampler import Cycle
+from qa_zoo.data.multitask import Cycle, MultitaskBatch
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import DecoderSession
 from qa_zoo.layers.embedding import Embedder
@@ -101,6 +102,12 @@ class MultitaskSummarizer(PointerGenerator):
         partner = others[taken % len(others)] if skill == first and others else first
         return super().stage_at(step)._replace(skill=skill, partner=partner)
 
+    def on_train_batch_start(self, batches: Any, batch_idx: int) -> None:
+        """Take the task from the batch: a Trainer that skips batches gets out of step with the cycle."""
+        super().on_train_batch_start(batches, batch_idx)
+        if batches and isinstance(batches[0], MultitaskBatch):
+            self.stage = self.stage_at(batches[0].step)._replace(covering=self.stage.covering)
+
     def forward(self, batch: GenerationBatch) -> DecoderSession:
         return PointerGenerator.forward(self if self.training else self.network(self.skill), batch)
 
@@ -112,5 +119,5 @@ class MultitaskSummarizer(PointerGenerator):
     def distance(self, skill: str, partner: str) -> Float[Tensor, ""]:
         """Sum the squared differences between two tasks' tied weights. Only those of `skill` get a gradient."""
         own, other = self.network(skill), self.network(partner)
-        squares = [(own.get_parameter(name) - other.get_parameter(name).detach()).square().sum() for name in self.tied]
+        squares = [(weight(own) - weight(other).detach()).square().sum() for weight in map(attrgetter, self.tied)]
         return torch.stack([self.decoder.cover.new_zeros(()), *squares]).sum()

@@ -76,6 +76,7 @@ class PointerGenerator(GenerativeReader):
     """
 
     task_type = SummaryTask
+    has_unused_parameters = True
     stage: Stage
 
     def __init__(
@@ -99,7 +100,7 @@ class PointerGenerator(GenerativeReader):
         self.decoder = PointerDecoder(self.output_size, embedder.table.shape[1], hidden, layers, dropout)
         self.coverage_from = coverage_from
         self.has_coverage = self.decoder.cover.requires_grad = coverage_from is not None
-        self.last_phase, self.coverage_weight, self.coverage_lr = coverage_from or 0, coverage_weight, coverage_lr
+        self.coverage_weight, self.coverage_lr = coverage_weight, coverage_lr
         self.stage = PointerGenerator.stage_at(self, 0)
 
     def forward(self, batch: GenerationBatch) -> DecoderSession:
@@ -122,10 +123,17 @@ class PointerGenerator(GenerativeReader):
         return self.coverage_weight * torch.minimum(scored.attention, coverage).sum(3) - scored.log_probability
 
     def stage_at(self, step: int) -> Stage:
-        return Stage(self.has_coverage and step >= self.last_phase)
+        """Say what an optimiser step does, by its number."""
+        return Stage(self.coverage_from is not None and step >= self.coverage_from)
 
-    def learning_rate(self) -> float:
-        return self.coverage_lr if self.stage.covering and self.coverage_lr else super().learning_rate()
+    def graph_key(self) -> Stage:
+        return self.stage
+
+    def on_train_batch_start(self, batches: Any, batch_idx: int) -> None:
+        self.stage = self.stage_at(self.global_step)
+        if self.stage.covering and self.coverage_lr:
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = self.coverage_lr
 
     def adopt(self, parent: "PointerGenerator") -> None:
         """Start from the weights of a single-task network of the same sizes, matching words across vocabularies."""

@@ -3,6 +3,7 @@
 Long passages are read in overlapping windows. W counts windows, and P the pieces in one.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from qa_zoo.errors import InputError
 from qa_zoo.layers.attention import masked
@@ -21,6 +23,7 @@ from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
 
 _PIECES_AT_ONCE = 4096
+_MAX_PIECES_KEPT = 8192  # Beyond this, activations are recomputed in the backward pass.
 
 
 class _Windows(NamedTuple):
@@ -88,12 +91,12 @@ class TransformerSpanReader(TrainableReader[list[RawQuestion]]):
     def _logits(self, inputs: dict[str, Tensor]) -> Float[Tensor, "2 W P"]:
         """Run the encoder on a few windows of like length at a time, so that little of its work goes on padding."""
         lengths, width = inputs["attention_mask"].sum(1), inputs["attention_mask"].shape[1]
-        order, parts = lengths.argsort(), []
+        order, parts, encoder = lengths.argsort(), [], self.pretrained.model
+        if torch.is_grad_enabled() and lengths.sum() > _MAX_PIECES_KEPT:
+            encoder = partial(checkpoint, encoder, use_reentrant=False)
         for some in order.split(max(1, _PIECES_AT_ONCE // width)):
             longest = int(lengths[some].max())
-            output = self.pretrained.model(
-                **{name: own[some, :longest].to(self.device) for name, own in inputs.items()}
-            )
+            output = encoder(**{name: own[some, :longest].to(self.device) for name, own in inputs.items()})
             parts.append(pad(torch.stack([output["start_logits"], output["end_logits"]]).float(), (0, width - longest)))
         return torch.cat(parts, 1)[:, order.argsort()]
 

@@ -1,0 +1,4 @@
+# Print the reader's layers and their sizes
+model_summary:
+  _target_: pytorch_lightning.callbacks.ModelSummary
+  max_depth: 2

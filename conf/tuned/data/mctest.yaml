@@ -1,0 +1,6 @@
+# @package _global_
+data:
+  batch_size: 32
+
+trainer:
+  max_epochs: ${unless_max_steps:10}

@@ -1,0 +1,6 @@
+# @package _global_
+optimizer:
+  lr_decay: 1.0
+
+trainer:
+  max_epochs: ${unless_max_steps:6}

@@ -1,0 +1,11 @@
+# @package _global_
+embedding:
+  vocabulary_size: 30000
+  width: 64
+  word_dropout: 0.1
+
+data:
+  batch_size: 32
+
+trainer:
+  max_epochs: ${unless_max_steps:3}

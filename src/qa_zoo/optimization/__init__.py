@@ -1,1 +1,0 @@
-"""The one optimisation step, whichever way it is run."""

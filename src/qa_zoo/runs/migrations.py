@@ -1,0 +1,95 @@
+"""What earlier releases stored, brought to today's format as it is read. No other module knows an old format.
+
+The files themselves are left alone, until a run is resumed.
+"""
+
+from copy import deepcopy
+from typing import Any
+
+from qa_zoo.runs.files import FORMAT
+
+Stored = dict[str, Any]
+
+# Format 1 left out the options that came after a run was made. These are the values that then applied.
+_FORMAT_1_DEFAULTS: dict[str, Stored] = {
+    "qa_zoo.readers.cloze.gated_attention.GatedAttentionReader": {
+        "model": {"discourse": False},
+        "task": {"continued": False},
+    },
+    "qa_zoo.data.sources.lambada.Lambada": {"data": {"rule": "clause_ends"}},
+}
+_FORMAT_1_LOGGERS: dict[str, Stored] = {
+    "wandb": {"wandb": {"_target_": "qa_zoo.training.loggers.WandbRunLogger"}},
+    "tensorboard": {
+        "tensorboard": {
+            "_target_": "pytorch_lightning.loggers.TensorBoardLogger",
+            "name": "tensorboard",
+            "version": "",
+            "default_hp_metric": False,
+        }
+    },
+}
+
+
+def description(stored: Stored) -> Stored:
+    """Migrate a `model.json`, or the same groups within a config."""
+    if stored.get("format", 1) == FORMAT:
+        return stored
+    stored = deepcopy(stored) | {"format": FORMAT}
+    stored.pop("published", None)
+    for group in ("model", "data"):
+        target = stored[group].get("_target_") if isinstance(stored.get(group), dict) else None
+        for changed, defaults in _FORMAT_1_DEFAULTS.get(str(target), {}).items():
+            if isinstance(stored.get(changed), dict):
+                stored[changed] = defaults | stored[changed]
+    return stored
+
+
+def config(stored: Stored) -> Stored:
+    """Migrate a `config.yaml`."""
+    if stored.get("format", 1) == FORMAT:
+        return stored
+    stored = description(stored)
+    if not all(isinstance(stored.get(group), dict) for group in ("data", "optimizer", "logger")):
+        return stored  # An ensemble's or a pipeline's, or else one that the schema will refuse.
+    stored["data"] = {"conceptnet": None, "max_tokens": None, "limit": None, "evaluation_limit": None} | stored["data"]
+    stored["optimizer"] = {"lr_decay": 1.0, "lr_decay_after": 1, "averaging": 0.0} | stored["optimizer"]
+    stored["scheduler"] = {"_target_": "qa_zoo.readers.schedulers.EpochDecay", "warmup_steps": 0}
+    stored["callbacks"] = {}
+    stored["logger"].pop("_target_", None)
+    stored["logger"] |= deepcopy(_FORMAT_1_LOGGERS.get(str(stored["logger"].pop("name", None)), {}))
+    return stored
+
+
+def is_outdated(stored_checkpoint: Stored) -> bool:
+    """Tell whether a checkpoint needs migrating. One from a user's own Trainer names no format, and is of format 2."""
+    return stored_checkpoint.get("format", 2) < FORMAT
+
+
+def checkpoint(stored: Stored, run_config: Stored, parameters: dict[str, Any], param_groups: list[Stored]) -> Stored:
+    """Migrate a checkpoint of format 1, whose one optimiser also kept the weights' average.
+
+    Args:
+        stored: The checkpoint.
+        run_config: Its run's, migrated.
+        parameters: The trained ones, in the optimiser's order, under every name that `state_dict` has for them.
+        param_groups: As a fresh optimiser's `state_dict` gives them.
+    """
+    (update,), meter, step = stored["optimizer_states"], stored["callbacks"]["Meter"], stored["global_step"]
+    distinct = list(dict.fromkeys(parameters.values()))
+    weights, averages = stored["state_dict"], dict(zip(distinct, update["average"], strict=False))
+    averaged = {name: averages[parameter] for name, parameter in parameters.items() if parameter in averages}
+    callbacks = {
+        "Timer": {"time_elapsed": {"train": meter["seconds"]}},
+        "TrainingMonitor": {"step_seconds": meter["step_seconds"], "examples": meter["examples"]},
+        "LatestCheckpoint": {"batches": step * run_config["trainer"]["accumulate_grad_batches"], "metrics": {}},
+    }
+    if averaged:
+        callbacks["WeightAveraging"] = {"trained": {name: weights[name] for name in averaged}}
+    return stored | {
+        "format": FORMAT,
+        "state_dict": weights | averaged,
+        "optimizer_states": [{"state": update["rule"], "param_groups": param_groups}],
+        "lr_schedulers": [{"last_epoch": step, "base_lrs": [run_config["optimizer"]["lr"]]}],
+        "callbacks": callbacks,
+    }
