@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from qa_zoo.tasks.cloze import ClozeBatch
+from qa_zoo.tasks.cloze.pointer import ClozeBatch
 
 Encode = Callable[[nn.GRU, Tensor, Tensor], Tensor]
 

@@ -18,7 +18,7 @@ import numpy as np
 from experiments.arguments import parser_for
 from qa_zoo.data.conceptnet import Graph, PathFinder, Rule, stop_words
 from qa_zoo.data.sources.narrativeqa import NarrativeQA
-from qa_zoo.data.tokens import count_words, words
+from qa_zoo.data.text.tokenizer import count_words, words
 
 _CONCEPTS_PER_EDGE = 0.45  # English ConceptNet has about 1.5M concepts.
 _WORDS, _RELATIONS = 400_000, 47

@@ -9,10 +9,10 @@ from experiments.arguments import parser_for
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, describe_machine
 from experiments.timing import seconds
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.vocabulary import BEGIN_ID, END_ID, Vocabulary
+from qa_zoo.data.text.vocabulary import BEGIN_ID, END_ID, Vocabulary
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.decoding import DecoderSession, State, beam_search
 from qa_zoo.layers.hardware import reuse_freed_memory

@@ -24,10 +24,10 @@ from experiments.arguments import parser_for
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now, seconds
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.layers import recurrence
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory

@@ -11,9 +11,9 @@ from experiments.arguments import parser_for
 from experiments.processes import cost, scratch
 
 _PREPARE = """
-from qa_zoo.data.cache import prepare
+from qa_zoo.data.cache.preparation import prepare
 from qa_zoo.data.sources.hotpotqa import HotpotQA
-from qa_zoo.tasks.multi_hop import MultiHopTask
+from qa_zoo.tasks.multi_hop.supporting_facts import MultiHopTask
 prepare(HotpotQA("."), "train", MultiHopTask()).ranked_words()
 """
 

@@ -12,9 +12,9 @@ _NEWS_SIZES = (8_800, 88_000)  # a hundredth and a tenth of the Daily Mail's que
 _SHORT_RUN = "model=gated_attention data=lambada trainer.max_steps=1"
 _PREPARE = """
 import sys
-from qa_zoo.data.cache import prepare
+from qa_zoo.data.cache.preparation import prepare
 from qa_zoo.data.sources.news_cloze import DailyMailCloze
-from qa_zoo.tasks.cloze import ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeTask
 prepare(DailyMailCloze(sys.argv[1]), "train", ClozeTask())
 """
 

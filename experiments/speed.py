@@ -19,13 +19,13 @@ from experiments.baseline import Encode, PlainBatch, PlainReader, packed, unmask
 from experiments.generated import WORDS, RandomText
 from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.files import local_copy
-from qa_zoo.data.indexing import Indexing
-from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.io.archives import local_copy
+from qa_zoo.data.text.indexing import Indexing
+from qa_zoo.data.datamodule import QaDataModule
 from qa_zoo.data.sources.lambada import Lambada
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.kernels.cuda_graphs import GraphedFunction
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.runs.model import build_reader, build_task

@@ -7,7 +7,7 @@ from typing import Any
 
 from experiments.arguments import parser_for
 from qa_zoo.config import overrides as typed
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 from qa_zoo.runs.published import published
 
 RESULTS, PAGE = Path(__file__).parent / "results", Path(__file__).parents[1] / "docs" / "results.md"

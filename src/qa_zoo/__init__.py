@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from qa_zoo.errors import InputError, QaZooError
 
 if TYPE_CHECKING:
-    from qa_zoo.data.module import QaDataModule
-    from qa_zoo.inference.library import Library
-    from qa_zoo.inference.model import Model
+    from qa_zoo.data.datamodule import QaDataModule
+    from qa_zoo.inference.document_qa import Library
+    from qa_zoo.inference.predictor import Model
     from qa_zoo.inference.pipeline import Pipeline
     from qa_zoo.readers.base import Reader
     from qa_zoo.runs.folder import Run
@@ -56,7 +56,7 @@ def library(
     device: str = "auto",
 ) -> "Library":
     """Index a folder of text files, to `ask` questions of. The other arguments are those of `pipeline`."""
-    from qa_zoo.inference.library import Library
+    from qa_zoo.inference.document_qa import Library
 
     return Library(pipeline(run, ranker, device), Path(documents).expanduser())
 

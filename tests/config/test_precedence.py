@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 import qa_zoo
-from qa_zoo.config.groups import CONF, compose
-from qa_zoo.config.settling import flatten
+from qa_zoo.config.compose import CONF, compose
+from qa_zoo.config.resolve import flatten
 from tests.helpers import tiny, train, write
 
 

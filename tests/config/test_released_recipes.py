@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 
 RELEASED = json.loads(Path(__file__).with_name("released_recipes.json").read_text())
 MODELS, DATA, EXPERIMENTS = (

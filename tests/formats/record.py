@@ -17,7 +17,7 @@ from statistics import mode
 
 import qa_zoo
 from qa_zoo import cli
-from qa_zoo.config.groups import choices, compose
+from qa_zoo.config.compose import choices, compose
 
 TESTS = Path(__file__).absolute().parents[1]
 STORED = TESTS / "formats/1"

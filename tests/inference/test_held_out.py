@@ -10,9 +10,9 @@ import safetensors.numpy
 
 import qa_zoo
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.seen import TrainFingerprints
+from qa_zoo.data.leakage import TrainFingerprints
 from qa_zoo.data.sources.files import Files
-from qa_zoo.tasks.cloze import ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeTask
 from tests.helpers import stories, tiny, write_rows
 
 ROWS = [{"passage": e.context, "question": e.question, "answer": e.answers[0].text} for e in stories(140)]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from qa_zoo import metrics
 from qa_zoo.data.example import Answer, Example, Fact, Missing, Passage, Prediction, Span
-from qa_zoo.data.files import Member
+from qa_zoo.data.io.archives import Member
 from qa_zoo.metrics.accuracy import UserAccuracy
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.hotpotqa import UserHotpotQA

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data import tokenised
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Missing, Passage, Prediction
-from qa_zoo.data.tokens import plain, words
+from qa_zoo.data.text.tokenizer import plain, words
 from qa_zoo.metrics import meteor
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.captions import Captions
@@ -63,7 +63,7 @@ def test_captions_drop_every_stop_of_a_reference_but_only_the_last_of_a_predicti
 
 def test_a_tokenised_release_keeps_its_tokens_and_gets_no_breakdown():
     predictions, examples = cases(("24 / 7", ["24/7"]))
-    kept = [replace(example, tags=tokenised.TAGS) for example in examples]
+    kept = [replace(example, tags=pretokenized.TAGS) for example in examples]
     assert (Captions().each(predictions, examples), Captions().each(predictions, kept)) == ([100], [0])
     assert Captions().breakdown(predictions, kept) == {}
 
@@ -85,7 +85,7 @@ def test_treebank_and_plain_spellings_score_alike(protocol, is_tokenised):
     scores = []
     for answer in (written, " ".join(map(plain, words(raw)))):
         predictions, examples = cases((answer, [written if is_tokenised else raw]), ("an owl", ["an owl"]))
-        examples = [replace(example, tags=tokenised.TAGS if is_tokenised else {}) for example in examples]
+        examples = [replace(example, tags=pretokenized.TAGS if is_tokenised else {}) for example in examples]
         scores.append(Scorer.named(protocol)().score(predictions, examples))
     assert scores[0] == scores[1]
     assert scores[0]["rouge_l"] == pytest.approx(100)

@@ -3,14 +3,14 @@
 import pytest
 import torch
 
-from qa_zoo.config.groups import choices, compose
+from qa_zoo.config.compose import choices, compose
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.decoding.attention import FusedAttention
 from qa_zoo.layers.memory import Machine
 from qa_zoo.runs.model import is_trainable
 from tests.helpers import batch_of, reader_for
 from tests.kernels.oracle import overlapping
-from tests.models.families import family_of
+from tests.readers.families import family_of
 
 READERS = [f"model={name}" for name in choices("model") if is_trainable(compose([f"model={name}"]))]
 READERS += [

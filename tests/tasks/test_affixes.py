@@ -6,13 +6,13 @@ import pytest
 
 import qa_zoo
 from qa_zoo.data.example import Answer, Example, Passage, Span
-from qa_zoo.data.marking import relevant_passages
-from qa_zoo.data.table import Table
+from qa_zoo.data.text.token_features import relevant_passages
+from qa_zoo.data.cache.table import Table
 from qa_zoo.tasks.base import reachable_rows
-from qa_zoo.tasks.choice import ChoiceTask
-from qa_zoo.tasks.cloze import ClozeTask
-from qa_zoo.tasks.multi_hop import MultiHopTask
-from qa_zoo.tasks.span import SpanTask
+from qa_zoo.tasks.cloze.choice import ChoiceTask
+from qa_zoo.tasks.cloze.pointer import ClozeTask
+from qa_zoo.tasks.multi_hop.supporting_facts import MultiHopTask
+from qa_zoo.tasks.span.chunks import SpanTask
 from tests.helpers import example, write_rows
 
 

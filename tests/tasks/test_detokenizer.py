@@ -8,12 +8,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data import tokenised
-from qa_zoo.data.tokens import words
+from qa_zoo.data.sources import pretokenized
+from qa_zoo.data.text.tokenizer import words
 from qa_zoo.layers.decoding import DecoderSession, Found, Phrases, Scored
 from qa_zoo.metrics.generated import tokens
 from qa_zoo.readers.generative import base
-from qa_zoo.tasks.generation.detokenizer import Detokenizer
+from qa_zoo.tasks.generative.detokenizer import Detokenizer
 from tests.helpers import batch_of, example, reader_for
 
 TEXTS = [
@@ -69,7 +69,7 @@ def test_a_tokenised_benchmark_keeps_its_tokens():
     output = "is it -lrb- km/h -rrb- ?"
     found = detokenized("at 5 km/h -LRB- fast .", output, tokenised=True)
     assert found == "is it -LRB- km/h -rrb- ?"
-    tagged = replace(example(""), tags=tokenised.TAGS)
+    tagged = replace(example(""), tags=pretokenized.TAGS)
     assert tokens(found, tagged) == tokens(output, tagged)
 
 

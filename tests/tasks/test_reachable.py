@@ -9,19 +9,19 @@ import numpy as np
 import pytest
 import torch
 
-from qa_zoo.config.groups import compose
+from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.indexing import Indexing
-from qa_zoo.data.table import Table
-from qa_zoo.data.tokens import pieces
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.text.indexing import Indexing
+from qa_zoo.data.cache.table import Table
+from qa_zoo.data.text.tokenizer import pieces
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.runs.model import build_task
-from qa_zoo.tasks.choice import Choices
-from qa_zoo.tasks.generation.base import GenerationTask
-from qa_zoo.tasks.multi_hop import Supported
-from qa_zoo.tasks.raw_span import Pieces
+from qa_zoo.tasks.cloze.choice import Choices
+from qa_zoo.tasks.generative.base import GenerationTask
+from qa_zoo.tasks.multi_hop.supporting_facts import Supported
+from qa_zoo.tasks.span.subwords import Pieces
 from tests.helpers import example, write_rows
 
 SIGNED = ["-5", "5", "1.5", "15", "C++", "C#", "A", "5%"]

@@ -3,12 +3,12 @@
 import pytest
 import torch
 
-from qa_zoo.config.groups import compose
-from qa_zoo.data.table import Table
-from qa_zoo.data.tokens import words
-from qa_zoo.data.vocabulary import END_ID
-from qa_zoo.tasks.generation.base import SummaryTask
-from qa_zoo.tasks.generation.references import SearchLimits, search_limits
+from qa_zoo.config.compose import compose
+from qa_zoo.data.cache.table import Table
+from qa_zoo.data.text.tokenizer import words
+from qa_zoo.data.text.vocabulary import END_ID
+from qa_zoo.tasks.generative.base import SummaryTask
+from qa_zoo.tasks.generative.references import SearchLimits, search_limits
 from tests.helpers import batch_of, example, reader_for
 
 

@@ -12,7 +12,7 @@ import yaml
 from safetensors.torch import load_file
 
 import qa_zoo
-from qa_zoo.config.groups import choices
+from qa_zoo.config.compose import choices
 from qa_zoo.runs.folder import Run
 from tests.helpers import logged, stories, tiny, train, write, write_rows
 

@@ -9,7 +9,8 @@ from rich.filesize import decimal
 import qa_zoo
 from qa_zoo import options
 from qa_zoo.cli import inputs, printing
-from qa_zoo.config import groups, settling
+from qa_zoo.config import compose
+from qa_zoo.config import resolve
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
 from qa_zoo.runs.files import write_json_lines, write_whole
@@ -21,7 +22,7 @@ _MOST_PICTURES = 100
 
 def list_choices(arguments: Namespace) -> None:
     """Name the models, data sets and other choices."""
-    choices = {group: groups.choices(group) for group in groups.GROUPS}
+    choices = {group: compose.choices(group) for group in compose.GROUPS}
     if arguments.config_dir:
         choices = {group: inputs.own_choices(arguments.config_dir, group) | ours for group, ours in choices.items()}
     if arguments.json:
@@ -37,7 +38,7 @@ def inspect(arguments: Namespace) -> None:
     if not any(override.startswith("model=") for override in arguments.overrides):
         overrides = [*arguments.overrides, f"model={config['usual_model']}"]
         config = inputs.composed(arguments.data, overrides, arguments.config_dir, allowed)
-    from qa_zoo.analysis import inspection
+    from qa_zoo.reports import inspect
     from qa_zoo.data.corpus import Corpus
     from qa_zoo.runs.model import build_task
 
@@ -49,7 +50,7 @@ def inspect(arguments: Namespace) -> None:
         learned_from = next((split for split in SPLITS if corpus.source.has(corpus.origin(split))), "train")
         task = build_task(config | {"task": config["task"] | task.learn(corpus.table(learned_from, task))})
     size = {"vocabulary_size": config["embedding"]["vocabulary_size"], "generates": config["model"].get("generates")}
-    found = options.call(inspection.inspect, "embedding", size, corpus, task, splits)
+    found = options.call(inspect.inspect, "embedding", size, corpus, task, splits)
     if arguments.json:
         print(json.dumps(found))
     else:
@@ -63,20 +64,21 @@ def evaluate(arguments: Namespace) -> None:
     data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
     inputs.check_new(arguments, output="JSON Lines", submission="JSON or plain text")
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference import provenance, scoring
+    from qa_zoo.inference import evaluate
+    from qa_zoo.inference import provenance
     from qa_zoo.inference.submissions import write_submission
 
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     split = inputs.split(arguments, corpus)
     if arguments.submission and not corpus.table(split, model.task).tally["labelled"]:
-        write_whole(arguments.submission, scoring.submission(model, corpus, split))
+        write_whole(arguments.submission, evaluate.submission(model, corpus, split))
         print("{}" if arguments.json else f"The {split} split has no answers to score against. Wrote the submission.")
         return
     if not arguments.path and provenance.is_own_split(arguments.run, data, split):
         provenance.check_unchanged(arguments.run, corpus, split, model.task)
     if split == "test":
         provenance.recall_validation(arguments.run, model, data)
-    evaluation = scoring.evaluate(model, corpus, split).with_slow_scores()
+    evaluation = evaluate.evaluate(model, corpus, split).with_slow_scores()
     if arguments.submission:
         write_whole(arguments.submission, write_submission(evaluation.answered, evaluation.scorer, corpus.source))
     if arguments.output:
@@ -85,7 +87,7 @@ def evaluate(arguments: Namespace) -> None:
         print(json.dumps(evaluation.scores))
     else:
         printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
-    for note in scoring.check_scorable(corpus, split, model.task, model.seen):
+    for note in evaluate.check_scorable(corpus, split, model.task, model.seen):
         console.print(note)
 
 
@@ -93,7 +95,7 @@ def score(arguments: Namespace) -> None:
     """Score any system's predictions, in our format or the benchmark's own."""
     data = inputs.located(inputs.composed(arguments.data, arguments.overrides, arguments.config_dir)["data"], arguments)
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference.grading import grade
+    from qa_zoo.inference.score_file import grade
 
     corpus = Corpus.from_config(data)
     split = inputs.split(arguments, corpus)
@@ -114,7 +116,7 @@ def predict(arguments: Namespace) -> None:
     examples = inputs.questions(stored["data"], arguments, data_overrides)
     model = qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     if arguments.report:
-        from qa_zoo.pictures.explanation import page
+        from qa_zoo.figures.explanation import page
 
         shown = list(islice(examples, _MOST_PICTURES + 1))
         examples = chain(shown, examples)
@@ -142,8 +144,8 @@ def ask(arguments: Namespace) -> None:
 
 def pipeline(arguments: Namespace) -> None:
     """Join a reader, a ranker and an entailment check into one run, tune their weights, and score each stage."""
-    settling.anchor_paths(config := inputs.composed(arguments.data, arguments.overrides, arguments.config_dir))
-    from qa_zoo.inference.assembling import build_pipeline
+    resolve.anchor_paths(config := inputs.composed(arguments.data, arguments.overrides, arguments.config_dir))
+    from qa_zoo.inference.pipeline_tuning import build_pipeline
 
     run = build_pipeline(arguments.run, arguments.ranker, arguments.entailment, config["data"], arguments.output)
     if arguments.json:
@@ -156,7 +158,7 @@ def report(arguments: Namespace) -> None:
     """Write one HTML page on a run or a sweep: scores, curves, and what the reader did with each example."""
     inputs.check_new(arguments, output="HTML")
     runs, output = Run.find([arguments.run]), arguments.output or arguments.run / "report.html"
-    from qa_zoo.analysis.report import run_report, sweep_report
+    from qa_zoo.reports.pages import run_report, sweep_report
 
     page = (
         run_report(runs[0], arguments.split) if len(runs) == 1 else sweep_report(arguments.run, runs, arguments.split)
@@ -167,16 +169,17 @@ def report(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     """Tabulate runs by their settings, with the spread over seeds and a significance test."""
-    from qa_zoo.analysis import comparison, formats
+    from qa_zoo.reports import compare
+    from qa_zoo.reports import tables
 
-    result = comparison.compare(Run.find(arguments.runs), rank=not arguments.unranked)
+    result = compare.compare(Run.find(arguments.runs), rank=not arguments.unranked)
     if arguments.json:
-        print(json.dumps(formats.as_json(result)))
+        print(json.dumps(tables.as_json(result)))
     elif arguments.format == "csv":
-        print(formats.as_csv(result))
-        console.print("\n".join(formats.footnotes(result)))
+        print(tables.as_csv(result))
+        console.print("\n".join(tables.footnotes(result)))
     elif arguments.format:
-        print({"markdown": formats.markdown, "latex": formats.latex}[arguments.format](result))
+        print({"markdown": tables.markdown, "latex": tables.latex}[arguments.format](result))
     else:
         printing.comparison(result)
 
@@ -184,7 +187,7 @@ def compare(arguments: Namespace) -> None:
 def ensemble(arguments: Namespace) -> None:
     """Combine runs into one that averages their answers."""
     runs = Run.find(arguments.runs)
-    from qa_zoo.inference.ensembling import build_ensemble
+    from qa_zoo.inference.ensemble import build_ensemble
 
     run = build_ensemble(runs, arguments.output, arguments.method)
     if arguments.json:
@@ -196,9 +199,10 @@ def ensemble(arguments: Namespace) -> None:
 
 def cache(arguments: Namespace) -> None:
     """Show the prepared data that is kept on disk, or clear it."""
-    from qa_zoo.data import files, store
+    from qa_zoo.data.io import archives
+    from qa_zoo.data.cache import store
 
-    folder, limit = files.cache_folder(), store.size_limit()
+    folder, limit = archives.cache_folder(), store.size_limit()
     if arguments.clear:
         deleted = store.evict(0)
         console.print(f"Entries deleted: {len(deleted):,} ({decimal(sum(entry.size for entry in deleted))}).")
@@ -213,7 +217,7 @@ def cache(arguments: Namespace) -> None:
 
 def dashboard(arguments: Namespace) -> None:
     """Add a ready-made workspace to a W&B project."""
-    from qa_zoo.training.dashboard import workspace
+    from qa_zoo.reports.dashboard import workspace
 
     layout = workspace(arguments.entity, arguments.project, arguments.metric)
     try:

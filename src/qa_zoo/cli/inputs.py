@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_zoo import options
-from qa_zoo.config.groups import Config, choices, compose
+from qa_zoo.config.compose import Config, choices, compose
 from qa_zoo.config.overrides import parse, prepare, quoted
-from qa_zoo.config.settling import amended, anchor_paths
+from qa_zoo.config.resolve import amended, anchor_paths
 from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.errors import InputError
 

@@ -9,7 +9,7 @@ from qa_zoo.terminal import console
 def paths(arguments: Namespace) -> None:
     """List the ConceptNet paths from a question's words through a passage."""
     from qa_zoo.data.conceptnet import Graph, PathFinder
-    from qa_zoo.data.tokens import is_stop_word, words
+    from qa_zoo.data.text.tokenizer import is_stop_word, words
 
     question, passage = words(arguments.question), words("\n".join(arguments.passage))
     graph, stopped = Graph.find(arguments.conceptnet), set(filter(is_stop_word, question + passage))

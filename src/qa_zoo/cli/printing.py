@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from qa_zoo.analysis.scores import score_cells
+from qa_zoo.reports.scores import score_cells
 from qa_zoo.data.example import Prediction
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 from qa_zoo.terminal import harmless, one_cell
 
 if TYPE_CHECKING:
-    from qa_zoo.analysis.comparison import Comparison
-    from qa_zoo.data.store import Entry
-    from qa_zoo.inference.library import Found
+    from qa_zoo.reports.compare import Comparison
+    from qa_zoo.data.cache.store import Entry
+    from qa_zoo.inference.document_qa import Found
 
 _UNFOLDED_WIDTH = 200
 
@@ -113,7 +113,7 @@ def inspection(title: str, found: dict[str, dict[str, Any]]) -> None:
 
 def comparison(result: "Comparison") -> None:
     """Print a comparison's table and footnotes."""
-    from qa_zoo.analysis import formats
+    from qa_zoo.reports import tables
 
-    header, *rows = formats.cells(result)
-    _show("", _table(header, rows), "", *formats.footnotes(result))
+    header, *rows = tables.cells(result)
+    _show("", _table(header, rows), "", *tables.footnotes(result))

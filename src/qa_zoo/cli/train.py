@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from qa_zoo.cli import printing
 from qa_zoo.config import overrides as typed
-from qa_zoo.config.groups import CONF, hydra_errors, resolved
+from qa_zoo.config.compose import CONF, hydra_errors, resolved
 from qa_zoo.errors import InputError, QaZooError, StoppedError
 from qa_zoo.runs.folder import Run, check_vacant
 from qa_zoo.terminal import console
@@ -152,7 +152,7 @@ def _announce(run: Run) -> None:
 
 
 def _summarise(sweep: Path) -> None:
-    from qa_zoo.analysis.comparison import compare_or_list
+    from qa_zoo.reports.compare import compare_or_list
 
     runs = Run.find([sweep])
     printing.comparison(result := compare_or_list(runs))

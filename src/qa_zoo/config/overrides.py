@@ -8,7 +8,7 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 
-from qa_zoo.config.groups import GROUPS, hydra_errors
+from qa_zoo.config.compose import GROUPS, hydra_errors
 from qa_zoo.config.option_types import option_type
 from qa_zoo.errors import InputError
 from qa_zoo.runs.folder import find_model, with_stored_pretrained

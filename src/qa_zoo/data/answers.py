@@ -13,7 +13,7 @@ from typing import NamedTuple
 import regex
 
 from qa_zoo.data.example import Span
-from qa_zoo.data.tokens import UNSPACED, words
+from qa_zoo.data.text.tokenizer import UNSPACED, words
 
 _ALNUM = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]"

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from qa_zoo import options
-from qa_zoo.data import cache
+from qa_zoo.data.cache import preparation
 from qa_zoo.data.batches import Featurizer
 from qa_zoo.data.example import Example
 from qa_zoo.data.sources.base import SAMPLED_FROM, Source
-from qa_zoo.data.table import TUNING_ROWS, Table
+from qa_zoo.data.cache.table import TUNING_ROWS, Table
 from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
@@ -71,17 +71,17 @@ class Corpus:
         origin, limit = self.origin(split), self.sample_size(split)
         key = (origin, limit, type(task), repr(vars(task)))
         if key not in self._tables:
-            table = self._tables[key] = cache.prepare(self.source, origin, task, limit)
+            table = self._tables[key] = preparation.prepare(self.source, origin, task, limit)
             table.tally |= counted(table)
         return self._tables[key]
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         """Read a split, or its sample, without preparing it."""
-        return cache.read(self.source, self.origin(split), tally, self.sample_size(split))
+        return preparation.read(self.source, self.origin(split), tally, self.sample_size(split))
 
     def digest(self, split: str) -> str:
         """Compute a split's `Table.digest` without preparing it."""
-        return cache.digest_of(self.examples(split, Counter()))
+        return preparation.digest_of(self.examples(split, Counter()))
 
     def tuning(self, task: Featurizer[Any]) -> tuple[str, NDArray[np.int64]]:
         """Name the split and the rows on which thresholds are tuned: never those whose score is the one reported."""

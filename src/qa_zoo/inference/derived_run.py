@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from qa_zoo.data.publishing import empty_draft, publish
+from qa_zoo.data.cache.atomic import empty_draft, publish
 from qa_zoo.runs.folder import Run, check_vacant, find_model
 
 

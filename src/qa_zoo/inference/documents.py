@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from mimetypes import MimeTypes
 from pathlib import Path
 
-from qa_zoo.data import files
+from qa_zoo.data.io import archives
 from qa_zoo.errors import InputError
 
 MAX_CHARACTERS = 100_000_000  # The index is held in memory.
@@ -59,7 +59,7 @@ class Documents:
 
     def _read(self, path: Path) -> Iterator[tuple[str, str]]:
         try:
-            for member in files.members(path):
+            for member in archives.members(path):
                 try:
                     yield member.label, _text(member)
                 except InputError as error:
@@ -68,7 +68,7 @@ class Documents:
             self.unread[str(path)] = str(error)
 
 
-def _text(member: files.Member) -> str:
+def _text(member: archives.Member) -> str:
     not_text = InputError(f"{member.label} is not plain text. To ask about it, save it as text.")
     suffix = Path(member.name).suffix
     is_media = _MEDIA_TYPES.get(suffix, "").startswith(("image/", "audio/", "video/"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from qa_zoo.data.example import Example, Span
-from qa_zoo.data.marking import Marked
+from qa_zoo.data.text.token_features import Marked
 from qa_zoo.errors import InputError
 from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.terminal import track

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from qa_zoo.data.answers import Vote, merge_votes
 from qa_zoo.data.evidence import Evidence, Ranking
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.retrieval import BM25
+from qa_zoo.data.text.retrieval import BM25
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment, hypothesis, premise
-from qa_zoo.inference.model import Model, Tabulate, example_of
+from qa_zoo.inference.predictor import Model, Tabulate, example_of
 from qa_zoo.tasks.base import Answered
-from qa_zoo.tasks.ranking import RankingTask, passage_probabilities
-from qa_zoo.tasks.span import ExtractiveTask, ranked_answers
+from qa_zoo.tasks.ranking.passages import RankingTask, passage_probabilities
+from qa_zoo.tasks.span.chunks import ExtractiveTask, ranked_answers
 
 _CHECKED = 5  # answers whose entailment is asked for
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from qa_zoo.data.corpus import READER_OPTIONS, Corpus
 from qa_zoo.data.example import SPLITS
-from qa_zoo.data.seen import TrainFingerprints
+from qa_zoo.data.leakage import TrainFingerprints
 from qa_zoo.errors import InputError
-from qa_zoo.inference.model import Model
-from qa_zoo.inference.scoring import validation_fingerprints
+from qa_zoo.inference.predictor import Model
+from qa_zoo.inference.evaluate import validation_fingerprints
 from qa_zoo.options import Node
 from qa_zoo.runs.folder import Run, find_model, read_description
 from qa_zoo.tasks.base import Task

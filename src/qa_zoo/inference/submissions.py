@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from qa_zoo.data import rows
+from qa_zoo.data.io import records
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.files import Member
+from qa_zoo.data.io.archives import Member
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.user.cells import as_text
+from qa_zoo.data.io.user.cells import as_text
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer, json_object
 from qa_zoo.metrics.protocols import default_protocol
@@ -65,13 +65,13 @@ def read_predictions(member: Member, scorer: Scorer, examples: Sequence[Example]
         ids = {one_cell(example.id): example.id for example in examples}
         return [Prediction(ids.get(line[1], line[1]), line[2], float(line[3])) for line in printed if line]
     if first.lstrip().startswith("[") and member.suffix == "json" and not _TREC_LINE.fullmatch(first):
-        return map(prediction_in, rows.numbered(rows.json_document(member), member.label))
+        return map(prediction_in, records.numbered(records.json_document(member), member.label))
     try:
         is_record = "id" in json.loads(first).keys()  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError):
         is_record = False
     if is_record:
-        return map(prediction_in, rows.json_lines(member))
+        return map(prediction_in, records.json_lines(member))
     return (prediction for prediction in scorer.read_official(member, examples) if prediction.id != _PROTOCOL_KEY)
 
 
@@ -79,7 +79,7 @@ def _first_line(member: Member) -> str:
     return "".join(member.opening(1))
 
 
-def prediction_in(row: rows.Row) -> Prediction:
+def prediction_in(row: records.Row) -> Prediction:
     """Read a record as `evaluate --output` writes it, or with just an id and an answer."""
     if not (names := row.values.keys() & {"answer", "prediction_text"}) or "id" not in row.values:
         raise InputError(f"{row.label}: a prediction needs an id and an answer. It has: {', '.join(row.values)}.")

@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from qa_zoo.data.indexing import Ids, looked_up
+from qa_zoo.data.text.indexing import Ids, looked_up
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from qa_zoo.data.batches import Text
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.layers.features import in_question
 
 _OPENING_QUOTE, _CLOSING_QUOTE, _SENTENCE_END, _SPEECH_VERB = range(1, 5)

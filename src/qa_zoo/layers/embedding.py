@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from qa_zoo.data.batches import Text
-from qa_zoo.data.indexing import Ids, Indexing, looked_up
-from qa_zoo.data.vectors import Vectors
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.text.indexing import Ids, Indexing, looked_up
+from qa_zoo.data.text.vectors import Vectors
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.characters import CharacterCNN, CharacterGRU, Suffixes
 from qa_zoo.layers.contextual import ContextualVectors

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from qa_zoo.data import marking
+from qa_zoo.data.text import token_features
 from qa_zoo.data.batches import Text
 from qa_zoo.layers.features import in_question
 
@@ -15,12 +15,12 @@ UntaggedFeature = Literal["word", "lemma", "capital", "shape", "sentence"]
 Feature = Literal[UntaggedFeature, "pos", "entity"]
 
 _SCALARS = {
-    "lemma": (marking.LEMMA_ASKED,),
-    "capital": (marking.CAPITAL,),
-    "shape": (marking.UPPER, marking.DIGIT, marking.STOP, marking.OPENS_SENTENCE),
-    "sentence": (marking.OVERLAP, marking.BEST_SENTENCE),
+    "lemma": (token_features.LEMMA_ASKED,),
+    "capital": (token_features.CAPITAL,),
+    "shape": (token_features.UPPER, token_features.DIGIT, token_features.STOP, token_features.OPENS_SENTENCE),
+    "sentence": (token_features.OVERLAP, token_features.BEST_SENTENCE),
 }
-_ONE_HOT = {"pos": marking.PART_OF_SPEECH, "entity": marking.ENTITY}
+_ONE_HOT = {"pos": token_features.PART_OF_SPEECH, "entity": token_features.ENTITY}
 
 
 class TokenFeatures(nn.Module):

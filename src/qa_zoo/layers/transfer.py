@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from qa_zoo.data.vocabulary import UNKNOWN_ID, UNKNOWN_SLOTS, Vocabulary
+from qa_zoo.data.text.vocabulary import UNKNOWN_ID, UNKNOWN_SLOTS, Vocabulary
 
 _NEW_CLASSES_SHARE = 0.1  # Of the probability of the class that they start from.
 _UNSAMPLED_COUNT = 0.1  # Shared among the new classes, so that those which a sample lacks get some.

@@ -2,7 +2,7 @@
 
 from qa_zoo.data.answers import normalize_answer
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.tokens import words
+from qa_zoo.data.text.tokenizer import words
 from qa_zoo.metrics.base import MeanScorer
 
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from qa_zoo.data.example import Example, Missing, Prediction
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import json_document, parse_json
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import json_document, parse_json
 from qa_zoo.errors import InputError
 
 

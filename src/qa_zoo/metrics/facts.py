@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 
 from qa_zoo.data.example import Example, Fact, Prediction
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import json_document
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import json_document
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import MeanScorer
 from qa_zoo.metrics.squad import f1_score

@@ -7,9 +7,9 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from qa_zoo.data import tokenised
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.tokens import plain, words
+from qa_zoo.data.text.tokenizer import plain, words
 from qa_zoo.metrics import meteor, overlap
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.overlap import Segment
@@ -17,7 +17,7 @@ from qa_zoo.metrics.overlap import Segment
 
 def tokens(text: str, example: Example) -> list[str]:
     """Split a reference or a prediction, however it spells brackets and quotes. A release's own tokens stay whole."""
-    return list(map(plain, text.lower().split() if tokenised.is_tokenised(example) else words(text)))
+    return list(map(plain, text.lower().split() if pretokenized.is_tokenised(example) else words(text)))
 
 
 class TextScorer(Scorer):
@@ -26,7 +26,7 @@ class TextScorer(Scorer):
     writes_lines = True
 
     def tags(self, example: Example) -> dict[str, str]:
-        return dict(example.tags.items() - tokenised.TAGS.items())
+        return dict(example.tags.items() - pretokenized.TAGS.items())
 
 
 class CocoScorer(TextScorer):

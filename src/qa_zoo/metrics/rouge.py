@@ -11,7 +11,7 @@ import regex
 
 from qa_zoo.data.answers import answer_tokens
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.tokens import offsets, plain, sentence_starts, words
+from qa_zoo.data.text.tokenizer import offsets, plain, sentence_starts, words
 from qa_zoo.metrics.base import MeanScorer
 from qa_zoo.metrics.generated import TextScorer
 from qa_zoo.metrics.overlap import ngrams

@@ -7,8 +7,8 @@ from math import inf, isnan
 from urllib.parse import quote
 
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.files import Member
-from qa_zoo.data.marking import relevant_passages
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.text.token_features import relevant_passages
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import MeanScorer
 

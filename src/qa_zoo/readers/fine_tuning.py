@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from qa_zoo.data.batches import Batches, Part
-from qa_zoo.data.table import Table
-from qa_zoo.data.vocabulary import RESERVED_WORDS, Vocabulary
+from qa_zoo.data.cache.table import Table
+from qa_zoo.data.text.vocabulary import RESERVED_WORDS, Vocabulary
 from qa_zoo.options import Node
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.generative.base import GenerativeReader
 from qa_zoo.readers.generative.pointer_generator import PointerGenerator
 from qa_zoo.readers.memory.base import MemoryReader
-from qa_zoo.tasks.generation.references import reference_lengths
+from qa_zoo.tasks.generative.references import reference_lengths
 
 _SAMPLE_SIZE = 32
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from qa_zoo.data.batches import Batch, Inputs
-from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.datamodule import QaDataModule
 from qa_zoo.kernels.cuda_graphs import Gradients, GraphedLoss
 from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.embedding import Embedder

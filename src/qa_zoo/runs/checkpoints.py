@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import torch
 from pytorch_lightning.plugins import TorchCheckpointIO
 
-from qa_zoo.data.seen import TrainFingerprints
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.leakage import TrainFingerprints
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.optimizers import build_optimizer

@@ -15,8 +15,8 @@ from torch import Tensor
 
 from qa_zoo import options
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.seen import TrainFingerprints
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.leakage import TrainFingerprints
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pretrained import Pretrained

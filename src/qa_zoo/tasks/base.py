@@ -14,9 +14,9 @@ from qa_zoo.data.batches import Inputs, Rows
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.table import Features, Table
-from qa_zoo.data.tokens import offsets
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.cache.table import Features, Table
+from qa_zoo.data.text.tokenizer import offsets
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.metrics.protocols import for_source

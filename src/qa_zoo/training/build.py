@@ -9,12 +9,12 @@ import torch
 from pydantic import Field
 
 from qa_zoo import options
-from qa_zoo.config.groups import Config, compose
+from qa_zoo.config.compose import Config, compose
 from qa_zoo.config.overrides import parse, prepare
-from qa_zoo.config.settling import check_composed, settle_new, target_modules
+from qa_zoo.config.resolve import check_composed, settle_new, target_modules
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.module import QaDataModule
-from qa_zoo.data.vocabulary import Vocabulary
+from qa_zoo.data.datamodule import QaDataModule
+from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
@@ -24,7 +24,7 @@ from qa_zoo.runs.model import build_reader, build_task, is_trainable, load_outli
 from qa_zoo.terminal import console
 from qa_zoo.training.multitask import with_auxiliaries
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
-from qa_zoo.training.start import fresh_start, missing_weights
+from qa_zoo.training.model_init import fresh_start, missing_weights
 
 
 @dataclass

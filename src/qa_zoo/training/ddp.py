@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 
 from qa_zoo import errors
-from qa_zoo.config.groups import Config
+from qa_zoo.config.compose import Config
 from qa_zoo.errors import QaZooError, StoppedError
 from qa_zoo.runs.folder import Run
 from qa_zoo.signals import handled

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from qa_zoo.config import overrides as typed
-from qa_zoo.config.groups import Config, compose
-from qa_zoo.config.settling import check_composed, settle_new, settle_resumed, target_modules
+from qa_zoo.config.compose import Config, compose
+from qa_zoo.config.resolve import check_composed, settle_new, settle_resumed, target_modules
 from qa_zoo.errors import InputError, QaZooError
 from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run

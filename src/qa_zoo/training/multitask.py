@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from qa_zoo.config.groups import Config
+from qa_zoo.config.compose import Config
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.module import QaDataModule
+from qa_zoo.data.datamodule import QaDataModule
 from qa_zoo.data.multitask import Cycle, MultitaskDataModule
-from qa_zoo.data.seen import TrainFingerprints
+from qa_zoo.data.leakage import TrainFingerprints
 from qa_zoo.errors import InputError
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.generative.multitask import MultitaskSummarizer

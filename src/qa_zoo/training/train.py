@@ -6,11 +6,11 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from qa_zoo import options
-from qa_zoo.config.groups import Config
-from qa_zoo.data.module import QaDataModule
+from qa_zoo.config.compose import Config
+from qa_zoo.data.datamodule import QaDataModule
 from qa_zoo.errors import InputError
 from qa_zoo.inference.loading import load_model
-from qa_zoo.inference.scoring import evaluate, scorable, write_results
+from qa_zoo.inference.evaluate import evaluate, scorable, write_results
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.readers.base import Reader
 from qa_zoo.runs.checkpoints import SafeCheckpointIO
@@ -21,7 +21,7 @@ from qa_zoo.terminal import console
 from qa_zoo.training import loggers
 from qa_zoo.training.build import build, build_datamodule, learns
 from qa_zoo.training.devices import is_first_process
-from qa_zoo.training.start import missing_weights
+from qa_zoo.training.model_init import missing_weights
 from qa_zoo.training.trainer import build_trainer, quiet_lightning
 
 

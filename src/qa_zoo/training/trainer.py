@@ -20,7 +20,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from qa_zoo import options
-from qa_zoo.config.groups import Config
+from qa_zoo.config.compose import Config
 from qa_zoo.errors import InputError
 from qa_zoo.layers.hardware import training_dtype
 from qa_zoo.metrics.base import Scorer

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from qa_zoo.data import files, store
-from qa_zoo.data.cache import prepare
-from qa_zoo.data.code_hash import code_hash
+from qa_zoo.data.io import archives
+from qa_zoo.data.cache import store
+from qa_zoo.data.cache.preparation import prepare
+from qa_zoo.data.cache.code_hash import code_hash
 from qa_zoo.data.conceptnet import Graph
 from qa_zoo.data.sources.stories import Stories
-from qa_zoo.tasks.cloze import ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeTask
 from tests.helpers import snapshot, write
 
 CACHE = Path("cache")
@@ -53,12 +54,12 @@ def test_damage_to_any_file_is_noticed_and_mended(make, damage):
 
 
 def test_a_damaged_remembered_digest_is_not_believed(monkeypatch):
-    monkeypatch.setattr(files, "_MANY", 1)
+    monkeypatch.setattr(archives, "_MANY", 1)
     paths = [Path(write("a.txt", "a"))]
-    right = files.digest(paths)
+    right = archives.digest(paths)
     for garbage in (bytes(32), b"\xff" * 32):
         next(CACHE.glob("*.digest")).write_bytes(garbage)
-        assert files.digest(paths) == right
+        assert archives.digest(paths) == right
 
 
 def test_every_file_is_on_disk_before_the_entry_has_its_name(monkeypatch):
@@ -139,7 +140,7 @@ def test_a_table_outlives_edits_to_other_sources_but_not_to_the_tokeniser():
         f"from {ClozeTask.__module__} import ClozeTask; prepare(Stories(train_size=2), 'train', ClozeTask())"
     )
     counts = []
-    for edited in ("__main__.py", "wikihop.py", Path(sys.modules["qa_zoo.data.tokens"].__file__).name):
+    for edited in ("__main__.py", "wikihop.py", Path(sys.modules["qa_zoo.data.text.tokenizer"].__file__).name):
         for path in package.rglob(edited):
             path.write_text(path.read_text() + "EDITED = True\n")
         subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"PYTHONPATH": "copy"})

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data import files
+from qa_zoo.data.io import archives
 from qa_zoo.data.sources.files import Files
 from qa_zoo.data.sources.hotpotqa import HotpotQA
 from qa_zoo.data.sources.squad import Squad, SquadV2
 from qa_zoo.data.sources.wikihop import WikiHop
-from qa_zoo.data.vectors import read_vectors
+from qa_zoo.data.text.vectors import read_vectors
 from qa_zoo.errors import InputError, MissingSplitError
 from tests.helpers import example, read, write, write_rows
 
@@ -44,17 +44,17 @@ def test_a_table_in_any_usual_encoding(encoding, passage, capsys):
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff") | st.sampled_from("a+-~{}\x1b\x7f")))
 def test_utf8_is_never_misread(tmp_path_factory, text):
     (path := tmp_path_factory.getbasetemp() / "any.txt").write_bytes(text.encode())
-    assert files.read_text(path) == text
+    assert archives.read_text(path) == text
 
 
 def test_a_file_streams_beyond_the_part_that_tells_its_encoding(monkeypatch):
-    monkeypatch.setattr(files, "_HEAD_BYTES", 64)
+    monkeypatch.setattr(archives, "_HEAD_BYTES", 64)
     for text in ("plain\n" * 20 + CAFE, "a" + "é" * 99):
         Path("a.txt.gz").write_bytes(gzip.compress(text.encode()))
-        assert files.read_text(Path("a.txt.gz")) == text
+        assert archives.read_text(Path("a.txt.gz")) == text
     Path("a.txt").write_bytes(("plain\n" * 20 + CAFE).encode("cp1252"))
     with pytest.raises(InputError, match="Save it as UTF-8"):
-        files.read_text(Path("a.txt"))
+        archives.read_text(Path("a.txt"))
 
 
 def workbook(path="a.xlsx", merged=None, **sheets):

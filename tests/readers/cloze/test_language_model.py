@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from qa_zoo.data.tokens import pieces
+from qa_zoo.data.text.tokenizer import pieces
 from tests.helpers import batch_of, example, reader_for
 from tests.readers.cloze.naive import ONE, ranking
 

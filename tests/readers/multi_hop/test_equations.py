@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import conv2d
 
 from tests.helpers import batch_of, reader_for
-from tests.models.families import multi_hop
+from tests.readers.families import multi_hop
 from tests.readers.naive import PLAIN, close, convolved, gru, segment_slices, vectors
 
 

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from tests.helpers import batch_of, reader_for
-from tests.models.families import ranking
+from tests.readers.families import ranking
 from tests.readers.naive import PLAIN, close, convolved, gru, segment_slices, vectors
 
 

@@ -3,7 +3,7 @@ import torch
 
 from qa_zoo.layers.backend import set_backend
 from tests.helpers import batch_of, example, reader_for
-from tests.models.families import span
+from tests.readers.families import span
 from tests.readers.naive import PLAIN, close, gru, vectors
 
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import torch
 
-from qa_zoo.tasks.raw_span import RawQuestion
+from qa_zoo.tasks.span.subwords import RawQuestion
 from tests.helpers import batch_of, example, reader_for
-from tests.models.families import span
+from tests.readers.families import span
 
 
 @torch.no_grad()

@@ -3,6 +3,6 @@
 from qa_zoo.data.conceptnet.graph import Graph
 from qa_zoo.data.conceptnet.paths import PathFinder
 from qa_zoo.data.conceptnet.pruning import Rule
-from qa_zoo.data.conceptnet.stopping import stop_words
+from qa_zoo.data.conceptnet.stop_words import stop_words
 
 __all__ = ["Graph", "PathFinder", "Rule", "stop_words"]

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Protocol, runtime_checkable
 
-from qa_zoo.data import rows
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
-from qa_zoo.data.user import tables
+from qa_zoo.data.io import records
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
+from qa_zoo.data.io.user import tables
 from qa_zoo.errors import InputError
 
 Edge = tuple[str, str, str]
@@ -43,7 +43,7 @@ def relation_name(given: str) -> str:
 
 def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
     """Yield a file's edges."""
-    if (records := rows.BY_SUFFIX.get(member.suffix)) is not None:
+    if (records := records.BY_SUFFIX.get(member.suffix)) is not None:
         return of_rows(records(member), tally)
     opening = member.opening(_OPENING_LINES)
     if opening and opening[0].startswith(_ASSERTION) and "\t/r/" in opening[0]:

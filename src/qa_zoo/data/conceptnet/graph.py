@@ -14,11 +14,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from qa_zoo.data import files, store, tokens
-from qa_zoo.data.code_hash import code_hash
+from qa_zoo.data.io import archives
+from qa_zoo.data.cache import store
+from qa_zoo.data.text import tokenizer
+from qa_zoo.data.cache.code_hash import code_hash
 from qa_zoo.data.conceptnet import edges
 from qa_zoo.data.conceptnet.edges import Edge, HasEdges
-from qa_zoo.data.rows import Hub
+from qa_zoo.data.io.records import Hub
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import track
 
@@ -79,15 +81,15 @@ class Graph:
         if path is None and isinstance(source, HasEdges):
             return cls.of(source.edges())
         tally: Counter[str] = Counter()
-        if (local := files.local_copy("conceptnet", path)) is None:
+        if (local := archives.local_copy("conceptnet", path)) is None:
             hub = Hub(HUB, "conceptnet5", None, _ADVICE)
             content, found = hub.digest("train"), edges.of_rows(hub.rows("train"), tally)
         elif (local / _INDEX).exists():
             return cls.open(local)
         else:
-            listed = files.Listing(local, edges.FILES) or files.Listing(local, files.ARCHIVE)
+            listed = archives.Listing(local, edges.FILES) or archives.Listing(local, archives.ARCHIVE)
             paths = [path for path in listed or [local] if path.is_file()]
-            content, members = files.digest(paths), files.members_of(paths, edges.FILES)
+            content, members = archives.digest(paths), archives.members_of(paths, edges.FILES)
             found = chain.from_iterable(edges.read(member, tally) for member in members)
 
         def write(draft: Path) -> None:
@@ -108,7 +110,7 @@ class Graph:
         if not numbered:
             raise InputError(f"{label} holds no edges between English concepts. {_ADVICE}")
 
-        phrases = [" ".join(tokens.words(term.replace("_", " "))) for term in terms]
+        phrases = [" ".join(tokenizer.words(term.replace("_", " "))) for term in terms]
         every_key = np.fromiter((_key(phrase.split()) for phrase in phrases), np.uint64)
         keys, first, concept = np.unique(every_key, return_index=True, return_inverse=True)
         spelt = [phrases[term].encode(errors="replace") for term in first.tolist()]

@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qa_zoo.data.example import Answer, Example, Fact, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Hub, Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Hub, Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 

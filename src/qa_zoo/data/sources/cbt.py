@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.tokens import BLANK
+from qa_zoo.data.text.tokenizer import BLANK
 from qa_zoo.errors import InputError
 
 _SUFFIXES = {"train": "train", "validation": "valid_2000ex", "test": "test_2500ex"}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from qa_zoo.data import files
+from qa_zoo.data.io import archives
 from qa_zoo.data.example import SPLITS, Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -59,7 +59,7 @@ class CnnDailyMail(PublishedSource):
                 yield _story(member)
 
     def fingerprint(self, split: str) -> object:
-        content = files.digest(self.beside(_STORIES)) if self._is_whole(split) else super().fingerprint(split)
+        content = archives.digest(self.beside(_STORIES)) if self._is_whole(split) else super().fingerprint(split)
         return [content, [path.name for path in self.beside(_STORIES)]]  # The names are the ids.
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:

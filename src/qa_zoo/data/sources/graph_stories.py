@@ -11,7 +11,7 @@ from pydantic import Field
 from qa_zoo.data.conceptnet.edges import Edge
 from qa_zoo.data.example import SPLITS, Answer, Example, Passage
 from qa_zoo.data.sources.stories import Stories
-from qa_zoo.data.tokens import words
+from qa_zoo.data.text.tokenizer import words
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _WORD_SYLLABLES = 4

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from qa_zoo.data import rows, titled
+from qa_zoo.data.io import records
+from qa_zoo.data.io import titled_passages
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -51,14 +52,14 @@ class HotpotQA(PublishedSource):
         return f"hotpot_{'dev' if split == 'validation' else split}_{self.subset}_v1.json"
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        return rows.json_records(next(members))
+        return records.json_records(next(members))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         lack = InputError(f"{self._local} is not a JSON list of HotpotQA's questions. Try data=files.")
-        for number, row in enumerate(rows.at_least_one(self.rows(split), lack), 1):
-            passages = titled.passages(row.values.get("context"), f"{row.label}, context")
+        for number, row in enumerate(records.at_least_one(self.rows(split), lack), 1):
+            passages = titled_passages.passages(row.values.get("context"), f"{row.label}, context")
             cited = row.values.get("supporting_facts") or []
-            facts = titled.facts(cited, f"{row.label}, supporting_facts", passages, tally)
+            facts = titled_passages.facts(cited, f"{row.label}, supporting_facts", passages, tally)
             answers = (Answer(row.text("answer")),) if row.values.get("answer") else ()
             tags = {key: row.text(key) for key in ("type", "level") if row.values.get(key)}
             yield Example(row.id(number), row.text("question"), passages or (Passage(""),), answers, (), facts, tags)

@@ -13,13 +13,14 @@ from typing import Literal
 
 import xxhash
 
-from qa_zoo.data import cutting, rows
+from qa_zoo.data.text import cloze_questions
+from qa_zoo.data.io import records
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Hub, Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Hub, Row
 from qa_zoo.data.sources.base import SAMPLED_FROM, draw_sample, sample_rank
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.tokens import BLANK, Document, count_words, offsets, words
+from qa_zoo.data.text.tokenizer import BLANK, Document, count_words, offsets, words
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import track
 
@@ -40,7 +41,7 @@ def _last_word_questions(passages: Iterable[Row], split: str) -> Iterator[Exampl
         if len(spans := offsets(text)) < 2 or text.lstrip().startswith(('{"', "[{")):
             raise InputError(f"{row.label}: expected a passage in plain text, ending in the word to guess.")
         answer = text[spans[-1, 0] :]
-        context, question = cutting.split_at_blank(text.removesuffix(answer) + BLANK)
+        context, question = cloze_questions.split_at_blank(text.removesuffix(answer) + BLANK)
         tags = {"answer": "in_passage" if set(words(answer)) <= set(words(context)) else "not_in_passage"}
         yield Example(f"{split}-{number}", question, (Passage(context),), (Answer(answer),), tags=tags)
 
@@ -51,7 +52,7 @@ def _novel_rank(text: str) -> int:
 
 
 def _usable_novels(
-    texts: Iterable[str], endings: cutting.Endings, tally: Counter[str]
+    texts: Iterable[str], endings: cloze_questions.Endings, tally: Counter[str]
 ) -> Iterator[tuple[Document, str]]:
     seen = set()
     for given in track(texts, "Cutting questions from novels"):
@@ -72,11 +73,11 @@ class Lambada(PublishedSource):
     """The original, tokenised and lower-cased LAMBADA.
 
     Attributes:
-        rule: How training questions are cut; see `cutting.cut`, or `cutting.cut_rare` for `rare_words`.
+        rule: How training questions are cut; see `cloze_questions.cut`, or `cloze_questions.cut_rare` for `rare_words`.
         subset: `control` makes the test split the control set: passages drawn at random, not chosen to be hard.
     """
 
-    rule: Literal[cutting.Rule, "rare_words"] = "clause_ends"
+    rule: Literal[cloze_questions.Rule, "rare_words"] = "clause_ends"
     subset: Literal["control"] | None = None
 
     folder = "lambada"
@@ -150,14 +151,14 @@ class Lambada(PublishedSource):
         for split in _EVALUATION:
             with suppress(MissingSplitError):
                 held_out += (row.text("text") for row in self._without_control.rows(split))
-        endings = cutting.Endings(held_out)
+        endings = cloze_questions.Endings(held_out)
         counts = count_words(track(texts(), "Counting the novels' words"))
-        common, rarity = cutting.commonest(counts), cutting.rarities(counts)
+        common, rarity = cloze_questions.commonest(counts), cloze_questions.rarities(counts)
         for novel, name in _usable_novels(texts(), endings, tally):
             if self.rule == "rare_words":
-                yield from cutting.cut_rare(novel, name, rarity)
+                yield from cloze_questions.cut_rare(novel, name, rarity)
             else:
-                yield from cutting.cut(novel, name, self.rule, common)
+                yield from cloze_questions.cut(novel, name, self.rule, common)
 
 
 @dataclass
@@ -176,7 +177,7 @@ class LambadaOpenAI(PublishedSource):
         return "lambada_test.jsonl" if split == "test" else None
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        return (row for member in members for row in rows.json_lines(member))
+        return (row for member in members for row in records.json_lines(member))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         return _last_word_questions(self.rows(split), split)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qa_zoo.data import files
+from qa_zoo.data.io import archives
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.user import tables
+from qa_zoo.data.io.user import tables
 from qa_zoo.errors import InputError
 
 _LETTERS = ("A", "B", "C", "D")
@@ -57,7 +57,7 @@ class MCTest(PublishedSource):
 
     def archives(self, root: Path, split: str) -> list[Path]:
         """Take all: the test answers come in an archive of their own."""
-        return list(files.Listing(root, files.ARCHIVE))
+        return list(archives.Listing(root, archives.ARCHIVE))
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
         found = {

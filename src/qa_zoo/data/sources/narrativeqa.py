@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from qa_zoo.data import tokenised
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import SPLIT_NAMES, Row, at_least_one
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import SPLIT_NAMES, Row, at_least_one
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.user import tables
+from qa_zoo.data.io.user import tables
 from qa_zoo.errors import InputError, MissingSplitError
 
 _SIZES = {"train": 32_747, "validation": 3461, "test": 10_557}
@@ -68,7 +68,7 @@ class NarrativeQA(PublishedSource):
             references = tuple(map(Answer, filter(None, answers)))
             if not (summary and question and references):
                 raise InputError(f"{row.label}: the summary, the question or both answers are empty. Fill them in.")
-            yield Example(f"{split}-{number}", question, (Passage(summary),), references, tags=tokenised.TAGS)
+            yield Example(f"{split}-{number}", question, (Passage(summary),), references, tags=pretokenized.TAGS)
 
 
 def _tokens(row: Row, column: str) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 from typing import ClassVar
 
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import UTF8, Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import UTF8, Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.tokens import BLANK
-from qa_zoo.data.vocabulary import ENTITY
+from qa_zoo.data.text.tokenizer import BLANK
+from qa_zoo.data.text.vocabulary import ENTITY
 from qa_zoo.errors import InputError
 
 _NAME = re.compile(rf"{ENTITY}\d+")

@@ -9,9 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import ClassVar
 
-from qa_zoo.data import files, rows
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Hub, Row
+from qa_zoo.data.io import archives
+from qa_zoo.data.io import records
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Hub, Row
 from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError, MissingSplitError
 
@@ -38,8 +39,8 @@ class PublishedSource(Source):
     folder: ClassVar[str]
 
     def __post_init__(self) -> None:
-        self._local = files.local_copy(self.folder, self.path)
-        self._is_one_split = self._local is not None and self._local.is_file() and not files.is_archive(self._local)
+        self._local = archives.local_copy(self.folder, self.path)
+        self._is_one_split = self._local is not None and self._local.is_file() and not archives.is_archive(self._local)
         self.file_split = self.file_split if self.has(self.file_split) else "test"
         self._advice = f"Set data.path to the release, or put it in $QA_ZOO_DATA/{self.folder}."
         self._hub = Hub(self.hub, self.hub_config, self.revision, self._advice) if self.hub else None
@@ -72,7 +73,7 @@ class PublishedSource(Source):
         """Tell whether a split's own files are on disk."""
         with suppress(MissingSplitError):
             if self._local is not None:
-                return any(files.members_of(self.locate(self._local, split), self._pattern(split)))
+                return any(archives.members_of(self.locate(self._local, split), self._pattern(split)))
         return False
 
     def rows(self, split: str) -> Iterator[Row]:
@@ -81,35 +82,35 @@ class PublishedSource(Source):
         if self._local is None:
             yield from self.remote(split).rows(split)
             return
-        members = rows.at_least_one(files.members_of(self.locate(self._local, split), pattern), self._missing(split))
+        members = records.at_least_one(archives.members_of(self.locate(self._local, split), pattern), self._missing(split))
         first = next(members)
         members = chain([first], members)
-        read = rows.BY_SUFFIX.get(first.suffix)
+        read = records.BY_SUFFIX.get(first.suffix)
         yield from chain.from_iterable(map(read, members)) if read else self.parse(members, split)
 
     def fingerprint(self, split: str) -> object:
         pattern = self._pattern(split)
-        content = files.digest(self.locate(self._local, split)) if self._local else self.remote(split).digest(split)
-        return [content, pattern, *(files.digest(self.beside(name)) for name in self.companions(split))]
+        content = archives.digest(self.locate(self._local, split)) if self._local else self.remote(split).digest(split)
+        return [content, pattern, *(archives.digest(self.beside(name)) for name in self.companions(split))]
 
     def companion(self, name: str) -> Iterator[Member]:
         """Open more of the release's files. They can be read side by side with the first, even in an archive."""
         lack = InputError(f"{self.title} needs the release's {name} too. Put it with {self._local}.")
-        return rows.at_least_one(files.members_of(self.beside(name), _as_pattern(name)), lack)
+        return records.at_least_one(archives.members_of(self.beside(name), _as_pattern(name)), lack)
 
     def beside(self, name: str) -> Collection[Path]:
         """Find more of the release's files, or else the archives that may hold them."""
         if (root := self._local) is None:
             return []
         if root.is_dir():
-            return files.Listing(root, _as_pattern(name)) or files.Listing(root, files.ARCHIVE)
+            return archives.Listing(root, _as_pattern(name)) or archives.Listing(root, archives.ARCHIVE)
         if not self._is_one_split:
             return [root]
-        if files.plain_name(root).rpartition(".")[2] in rows.BY_SUFFIX:  # Such a file is complete.
+        if archives.plain_name(root).rpartition(".")[2] in records.BY_SUFFIX:  # Such a file is complete.
             return []
         pattern = _as_pattern(name.rpartition("/")[2])
-        siblings = sorted(path for path in root.parent.iterdir() if re.search(pattern, files.plain_name(path.name)))
-        return siblings or files.Listing(root.parent, pattern)
+        siblings = sorted(path for path in root.parent.iterdir() if re.search(pattern, archives.plain_name(path.name)))
+        return siblings or archives.Listing(root.parent, pattern)
 
     def remote(self, split: str) -> Hub:
         """Turn to the hub for a split."""
@@ -123,7 +124,7 @@ class PublishedSource(Source):
             found: Collection[Path] = [] if self._is_one_split and split != self.file_split else [root]
         else:
             found = (
-                files.Listing(root, self._pattern(split)) or self._hub_files(root, split) or self.archives(root, split)
+                archives.Listing(root, self._pattern(split)) or self._hub_files(root, split) or self.archives(root, split)
             )
         if not found:
             raise self._missing(split)
@@ -131,16 +132,16 @@ class PublishedSource(Source):
 
     def archives(self, root: Path, split: str) -> list[Path]:
         """Pick the first archive that holds the split: a second would be another copy of it."""
-        found = list(files.Listing(root, files.ARCHIVE))
+        found = list(archives.Listing(root, archives.ARCHIVE))
         if len(found) < 2:
             return found
-        return next(([path] for path in found if any(files.members(path, self._pattern(split)))), [])
+        return next(([path] for path in found if any(archives.members(path, self._pattern(split)))), [])
 
     def _hub_files(self, root: Path, split: str) -> list[Path]:
-        for suffix in rows.BY_SUFFIX:
-            found = list(files.Listing(root, rows.split_pattern(split, suffix)))
+        for suffix in records.BY_SUFFIX:
+            found = list(archives.Listing(root, records.split_pattern(split, suffix)))
             if suffix == "json":  # Other releases, such as dev-v2.0.json beside SQuAD 1.1, must not be taken for ours.
-                found = [path for path in found if re.fullmatch(_HUB_JSON, files.plain_name(path.name))]
+                found = [path for path in found if re.fullmatch(_HUB_JSON, archives.plain_name(path.name))]
             if self.hub_config or suffix == "json":  # Nor must a folder named after another configuration.
                 places = ((self.hub_config or self.folder).lower(), "data", split)
                 found = [p for p in found if p.parent == root or p.relative_to(root).parts[0].lower() in places]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import xxhash
 
 from qa_zoo.data.example import SPLITS, Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.tokens import words
+from qa_zoo.data.text.tokenizer import words
 from qa_zoo.errors import InputError
 
 _TRAINING_PAIRS = 145_822

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import ClassVar
 
-from qa_zoo.data import rows
+from qa_zoo.data.io import records
 from qa_zoo.data.example import Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.placing import placed
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.offsets import placed
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -63,11 +63,11 @@ class Squad(PublishedSource):
         return {"train": f"train-v{self.version}.json", "validation": f"dev-v{self.version}.json"}.get(split)
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        return rows.json_records(next(members))
+        return records.json_records(next(members))
 
     def rows(self, split: str) -> Iterator[Row]:
         lack = InputError(f"{self._local} has no questions under data, paragraphs and qas. Try data=files.")
-        return rows.at_least_one(chain.from_iterable(map(_questions, super().rows(split))), lack)
+        return records.at_least_one(chain.from_iterable(map(_questions, super().rows(split))), lack)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for number, row in enumerate(self.rows(split), 1):

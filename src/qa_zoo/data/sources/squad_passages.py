@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from qa_zoo.data.example import Answer, Example, Passage, Span
-from qa_zoo.data.retrieval import BM25
+from qa_zoo.data.text.retrieval import BM25
 from qa_zoo.data.sources.squad import Squad
 
 

@@ -8,11 +8,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_zoo.data import files, tokenised
+from qa_zoo.data.io import archives
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.parallel import ParallelSource
 from qa_zoo.data.sources.squad import Squad
-from qa_zoo.data.tokens import offsets, sentence_starts, words
+from qa_zoo.data.text.tokenizer import offsets, sentence_starts, words
 from qa_zoo.errors import InputError
 
 _SIZES = {"train": 70_484, "validation": 10_570, "test": 11_877}
@@ -47,7 +48,7 @@ class SquadQuestions(ParallelSource):
 
     def fingerprint(self, split: str) -> object:
         if self._is_made(split):
-            return [files.digest(self.beside(_ARTICLES)), self._squad().fingerprint("train")]
+            return [archives.digest(self.beside(_ARTICLES)), self._squad().fingerprint("train")]
         return super().fingerprint(split)
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
@@ -74,7 +75,7 @@ class SquadQuestions(ParallelSource):
             sentences = example.context[starts[first - 1] : starts[last]]
             source, question = (" ".join(words(text)) for text in (sentences, example.question))
             tally["pairs were made from SQuAD"] += 1
-            yield Example(example.id, "", (Passage(source),), (Answer(question),), tags=tokenised.TAGS)
+            yield Example(example.id, "", (Passage(source),), (Answer(question),), tags=pretokenized.TAGS)
         if unmet == titles:
             raise InputError(f"SQuAD's training split has none of the articles in {_ARTICLES}. Check data.squad.")
         tally.update([f"articles of {_ARTICLES} are not in SQuAD"] * len(unmet))

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.generated import GeneratedSource
-from qa_zoo.data.tokens import BLANK
+from qa_zoo.data.text.tokenizer import BLANK
 
 _PEOPLE = ("Mary", "John", "Sandra", "Daniel", "Priya", "Chen", "Amara", "Luis", "Noor", "Ivan")
 _PLACES = ("kitchen", "garden", "office", "hallway", "bedroom", "bathroom", "library", "cellar")

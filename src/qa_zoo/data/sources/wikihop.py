@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from qa_zoo.data import rows
+from qa_zoo.data.io import records
 from qa_zoo.data.example import Answer, Example, Passage
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -42,7 +42,7 @@ class WikiHop(PublishedSource):
         return self.within("wikihop", "*.json*") + _FILES[split] if split in _FILES else None  # MedHop lies beside it.
 
     def parse(self, members: Iterator[Member], split: str) -> Iterator[Row]:
-        return rows.json_records(next(members))
+        return records.json_records(next(members))
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
         for number, row in enumerate(self.rows(split), 1):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from qa_zoo.data.example import Answer, Example, Passage, Span
-from qa_zoo.data.files import Member
-from qa_zoo.data.rows import Row
+from qa_zoo.data.io.archives import Member
+from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource
-from qa_zoo.data.user import tables
+from qa_zoo.data.io.user import tables
 from qa_zoo.errors import InputError
 
 _SIZES = {"train": 2118, "validation": 296, "test": 633}

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from qa_zoo.data.vocabulary import BEGIN_ID, END_ID
+from qa_zoo.data.text.vocabulary import BEGIN_ID, END_ID
 from qa_zoo.layers.decoding.session import DecoderSession, Phrases
 
 _BLOCKED = -1e4  # Finite, so that a hypothesis whose every extension is blocked still goes on with a real word.

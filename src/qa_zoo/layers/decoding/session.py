@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import embedding, logsigmoid, pad
 
 from qa_zoo.data.batches import Text
-from qa_zoo.data.vocabulary import BEGIN_ID, END_ID, UNKNOWN_ID
+from qa_zoo.data.text.vocabulary import BEGIN_ID, END_ID, UNKNOWN_ID
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.decoding.attention import length_mask, masked_softmax
 from qa_zoo.layers.decoding.decoder import CopyingDecoder, Memory, State

@@ -20,7 +20,7 @@ from qa_zoo.layers.features import WORD_FEATURES, word_features
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.options import Probability
 from qa_zoo.readers.cloze.base import ClozeReader
-from qa_zoo.tasks.cloze import ClozeBatch
+from qa_zoo.tasks.cloze.pointer import ClozeBatch
 
 
 class AttentionSumReader(ClozeReader):

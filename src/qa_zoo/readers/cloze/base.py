@@ -7,7 +7,7 @@ from torch import Tensor
 
 from qa_zoo.layers.attention import masked
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeBatch, ClozeTask
 
 
 class ClozeReader(TrainableReader[ClozeBatch]):

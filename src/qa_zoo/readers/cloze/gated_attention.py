@@ -28,7 +28,7 @@ from qa_zoo.layers.features import WORD_FEATURES, in_question, word_features
 from qa_zoo.layers.recurrence import BiGRU, Encoded
 from qa_zoo.options import Probability
 from qa_zoo.readers.cloze.base import ClozeReader
-from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeBatch, ClozeTask
 
 Gate = Literal["product", "sum", "concatenation"]
 GATES: dict[Gate, Callable[[Tensor, Tensor], Tensor]] = {

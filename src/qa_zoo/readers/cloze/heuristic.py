@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from qa_zoo.readers.base import Reader
-from qa_zoo.tasks.cloze import ClozeBatch, ClozeTask
+from qa_zoo.tasks.cloze.pointer import ClozeBatch, ClozeTask
 
 
 class HeuristicReader(Reader[ClozeBatch]):

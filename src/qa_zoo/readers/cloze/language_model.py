@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from qa_zoo.data.tokens import pieces
+from qa_zoo.data.text.tokenizer import pieces
 from qa_zoo.errors import InputError
 from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.readers.base import Reader
-from qa_zoo.tasks.completion import CompletionTask, Prompt
+from qa_zoo.tasks.cloze.completion import CompletionTask, Prompt
 
 _MAX_WORD_TOKENS = 12  # in subword tokens
 

@@ -27,7 +27,7 @@ from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.segments import select_rows
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.choice import ChoiceBatch, Choices, ChoiceTask
+from qa_zoo.tasks.cloze.choice import ChoiceBatch, Choices, ChoiceTask
 
 
 class StanfordReader(TrainableReader[ChoiceBatch]):

@@ -11,13 +11,13 @@ from torch.nn.functional import pad
 
 from qa_zoo.data.batches import Batch
 from qa_zoo.data.corpus import counted
-from qa_zoo.data.vocabulary import RESERVED_WORDS
+from qa_zoo.data.text.vocabulary import RESERVED_WORDS
 from qa_zoo.layers.decoding import CopyingDecoder, DecoderSession, Phrases, Scored, beam_search
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.transfer import init_new_classes, resized_classifier
 from qa_zoo.readers.trainable import TrainableReader
 from qa_zoo.tasks.base import Answered
-from qa_zoo.tasks.generation.base import Alignment, Explained, Generated, GenerationBatch, GenerationTask
+from qa_zoo.tasks.generative.base import Alignment, Explained, Generated, GenerationBatch, GenerationTask
 
 _CANDIDATES_AT_ONCE = 8
 

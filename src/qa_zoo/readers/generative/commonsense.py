@@ -22,8 +22,8 @@ from qa_zoo.layers.decoding import Phrases
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.readers.generative.mhpgm import Mhpgm
-from qa_zoo.tasks.generation.base import Explained, GenerationBatch
-from qa_zoo.tasks.generation.commonsense import CommonsenseTask
+from qa_zoo.tasks.generative.base import Explained, GenerationBatch
+from qa_zoo.tasks.generative.commonsense import CommonsenseTask
 
 
 class NoicOutput(NamedTuple):

@@ -5,7 +5,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from qa_zoo.readers.base import Reader
-from qa_zoo.tasks.generation.opening import OpeningBatch, OpeningTask
+from qa_zoo.tasks.generative.opening import OpeningBatch, OpeningTask
 
 
 class Lead(Reader[OpeningBatch]):

@@ -29,7 +29,7 @@ from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiLSTM
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
-from qa_zoo.tasks.generation.base import GenerationBatch
+from qa_zoo.tasks.generative.base import GenerationBatch
 
 
 class Hop(nn.Module):

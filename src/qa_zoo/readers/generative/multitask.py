@@ -26,7 +26,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import DecoderSession
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.readers.generative.pointer_generator import PointerGenerator, Stage
-from qa_zoo.tasks.generation.base import GenerationBatch
+from qa_zoo.tasks.generative.base import GenerationBatch
 
 Layer = Literal["embedding", "encoder_1", "encoder_2", "attention", "decoder_1", "decoder_2", "output"]
 

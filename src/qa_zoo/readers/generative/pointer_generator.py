@@ -30,7 +30,7 @@ from qa_zoo.layers.recurrence import BiLSTM
 from qa_zoo.layers.transfer import transfer_weights
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
-from qa_zoo.tasks.generation.base import GenerationBatch, SummaryTask
+from qa_zoo.tasks.generative.base import GenerationBatch, SummaryTask
 
 
 class Stage(NamedTuple):

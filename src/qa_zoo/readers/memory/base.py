@@ -10,8 +10,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.transfer import init_new_classes, resized_classifier
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.label import LabelBatch, LabelTask
-from qa_zoo.tasks.sequence import SequenceBatch
+from qa_zoo.tasks.memory.label import LabelBatch, LabelTask
+from qa_zoo.tasks.memory.sequence import SequenceBatch
 
 
 class MemoryReader(TrainableReader[SequenceBatch]):

@@ -22,7 +22,7 @@ from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.memory import Machine, Mixing
 from qa_zoo.layers.segments import select_rows
 from qa_zoo.readers.memory.base import MemoryReader
-from qa_zoo.tasks.sequence import BitBatch, SequenceBatch, SequenceTask
+from qa_zoo.tasks.memory.sequence import BitBatch, SequenceBatch, SequenceTask
 
 
 class NeuralTuringMachine(MemoryReader):

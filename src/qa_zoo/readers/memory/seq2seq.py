@@ -20,7 +20,7 @@ from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.options import Probability
 from qa_zoo.readers.memory.base import MemoryReader
-from qa_zoo.tasks.label import LabelBatch, LabelTask
+from qa_zoo.tasks.memory.label import LabelBatch, LabelTask
 
 
 class Seq2SeqReader(MemoryReader):

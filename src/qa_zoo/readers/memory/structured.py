@@ -13,7 +13,7 @@ from qa_zoo.errors import InputError
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.memory import Mixing
 from qa_zoo.readers.memory.ntm import NeuralTuringMachine
-from qa_zoo.tasks.sequence import SequenceTask
+from qa_zoo.tasks.memory.sequence import SequenceTask
 
 _ROUNDING = 1e-9
 

@@ -25,8 +25,8 @@ from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
 from qa_zoo.options import Probability
 from qa_zoo.readers.multi_hop.parts import BiAttention, Encoder
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.links import LINKS
-from qa_zoo.tasks.multi_hop import FactTask, MultiHopBatch, MultiHopTask, Supported
+from qa_zoo.tasks.multi_hop.links import LINKS
+from qa_zoo.tasks.multi_hop.supporting_facts import FactTask, MultiHopBatch, MultiHopTask, Supported
 
 _THRESHOLDS = 99
 

@@ -13,7 +13,7 @@ from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.readers.multi_hop.base import MultiHopReader, Scores
 from qa_zoo.readers.multi_hop.parts import Encoder, SelfAttention
-from qa_zoo.tasks.multi_hop import MultiHopBatch
+from qa_zoo.tasks.multi_hop.supporting_facts import MultiHopBatch
 
 
 class ProcessedBiAttention(MultiHopReader):

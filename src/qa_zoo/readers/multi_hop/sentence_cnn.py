@@ -15,7 +15,7 @@ from qa_zoo.layers.segments import Segments
 from qa_zoo.readers.multi_hop.base import FactReader, Scores
 from qa_zoo.readers.multi_hop.baseline import HotpotBaseline
 from qa_zoo.readers.multi_hop.parts import SentenceCNN
-from qa_zoo.tasks.multi_hop import MultiHopBatch
+from qa_zoo.tasks.multi_hop.supporting_facts import MultiHopBatch
 
 
 class SupportingFactCNN(FactReader):

@@ -22,7 +22,7 @@ from qa_zoo.layers.segments import Convolution, Segments
 from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.ranking import RankingBatch, RankingTask
+from qa_zoo.tasks.ranking.passages import RankingBatch, RankingTask
 
 
 class AttentivePoolingCNN(TrainableReader[RankingBatch]):

@@ -25,7 +25,7 @@ from qa_zoo.layers.segments import Segments, select_rows
 from qa_zoo.layers.token_features import TokenFeatures, UntaggedFeature
 from qa_zoo.options import Probability
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.joint import JointBatch, JointTask
+from qa_zoo.tasks.ranking.joint import JointBatch, JointTask
 
 
 class JointReaderRanker(TrainableReader[JointBatch]):

@@ -9,7 +9,7 @@ from torch import Tensor
 from qa_zoo.layers.attention import masked
 from qa_zoo.layers.chunks import Chunks, span_logits
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.span import SpanBatch, SpanTask
+from qa_zoo.tasks.span.chunks import SpanBatch, SpanTask
 
 
 class SpanReader(TrainableReader[SpanBatch]):

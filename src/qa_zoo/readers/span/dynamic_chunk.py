@@ -27,7 +27,7 @@ from qa_zoo.layers.recurrence import BiGRU
 from qa_zoo.layers.token_features import Feature, TokenFeatures
 from qa_zoo.options import Probability
 from qa_zoo.readers.span.base import SpanReader
-from qa_zoo.tasks.span import SpanBatch, SpanTask
+from qa_zoo.tasks.span.chunks import SpanBatch, SpanTask
 
 
 class DynamicChunkReader(SpanReader):

@@ -17,7 +17,7 @@ from torch.nn.functional import linear, pad
 from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.readers.span.dynamic_chunk import DynamicChunkReader
-from qa_zoo.tasks.span import SpanTask
+from qa_zoo.tasks.span.chunks import SpanTask
 
 _WINDOWS = (1, 2, 3)
 

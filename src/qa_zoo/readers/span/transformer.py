@@ -20,7 +20,7 @@ from qa_zoo.layers.attention import masked
 from qa_zoo.layers.chunks import Chunks, at_span_ends, span_logits, within_passages
 from qa_zoo.layers.pretrained import Pretrained, encodable
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.raw_span import Pieces, RawQuestion, RawSpanTask
+from qa_zoo.tasks.span.subwords import Pieces, RawQuestion, RawSpanTask
 
 _PIECES_AT_ONCE = 4096
 _MAX_PIECES_KEPT = 8192  # Beyond this, activations are recomputed in the backward pass.

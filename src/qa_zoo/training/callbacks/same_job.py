@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, Trainer
 
-from qa_zoo.config.groups import Config
+from qa_zoo.config.compose import Config
 from qa_zoo.config.option_types import is_path
-from qa_zoo.config.settling import flatten
+from qa_zoo.config.resolve import flatten
 from qa_zoo.errors import InputError
 
 

@@ -1,1 +1,0 @@
-"""Looking at data and at results."""

@@ -1,0 +1,1 @@
+"""The array cache: prepared splits on disk, opened by memory map."""

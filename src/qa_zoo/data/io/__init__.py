@@ -1,0 +1,1 @@
+"""Reading files: archives, records, and the user's own files."""

@@ -1,0 +1,1 @@
+"""From text to model inputs: the tokeniser, the vocabulary, token features and word vectors."""

@@ -1,0 +1,1 @@
+"""Looking at data and at results: inspection, comparison, pages and the W&B dashboard."""

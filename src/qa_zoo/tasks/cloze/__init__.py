@@ -1,0 +1,1 @@
+"""Filling a blank, by pointing, choosing or completing."""

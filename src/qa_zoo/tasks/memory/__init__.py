@@ -1,0 +1,1 @@
+"""The memory readers' inputs: bit vectors, words or characters, a step at a time."""

@@ -1,0 +1,1 @@
+"""Answering from several passages, with supporting facts."""

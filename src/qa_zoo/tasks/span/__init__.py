@@ -1,0 +1,1 @@
+"""Answering with a span of the passage."""
