@@ -11,10 +11,10 @@ run: .venv/.installed  # train and score a reader on built-in data, offline, and
 		$(BIN)/python -m experiments.ask $$run "$(STORY)" "Where is Mary?" "John is in the ___." "Who has the key?"
 
 test: lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 test-slow: .venv/.dev-installed  # long checks, and whole processes: DDP, kill and resume, launchers, the wheel, the browser
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 test-all: test test-slow
 

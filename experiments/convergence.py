@@ -15,10 +15,10 @@ from typing import Any
 
 import qa_zoo
 from experiments.arguments import parser_for
-from qa_zoo.reports.compare import Group, compare
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.errors import InputError, QaZooError
 from qa_zoo.inference.evaluate import evaluate
+from qa_zoo.reports.compare import Group, compare
 from qa_zoo.runs.folder import Run
 
 THRESHOLDS = {"bit_errors": 0.1, "accuracy": 95.0}

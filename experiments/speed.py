@@ -21,10 +21,10 @@ from experiments.machine import ON_GPU, TRY_BFLOAT16, describe_machine
 from experiments.timing import fit_quietly, now
 from qa_zoo.config.compose import compose
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.io.archives import local_copy
-from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.data.datamodule import QaDataModule
+from qa_zoo.data.io.archives import local_copy
 from qa_zoo.data.sources.lambada import Lambada
+from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.kernels.cuda_graphs import GraphedFunction
 from qa_zoo.layers.hardware import reuse_freed_memory
@@ -107,7 +107,7 @@ def measure(name: str, shape: Shape) -> dict[str, Any]:
     )
     real = name.startswith("lambada") and local_copy("lambada", None)
     lengths = {"passage_tokens": shape.passage_tokens, "question_tokens": shape.question_tokens}
-    source = Lambada() if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)
+    source = Lambada(rule="clause_ends") if real else RandomText(size=shape.batch_size * (WARM_UP + TIMED), **lengths)
     data = QaDataModule(Corpus(source), build_task(config), shape.batch_size)
     words = dict.fromkeys([*data.table("train").ranked_words(), *map(str, range(WORDS))])
     data.indexing = Indexing(Vocabulary().extended(list(words), WORDS))

@@ -9,9 +9,9 @@ import torch
 import qa_zoo
 from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.stories import Stories
-from qa_zoo.data.cache.table import Table
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.runs.model import build_reader
 

@@ -12,5 +12,3 @@ data:
   train_size: 64000
   evaluation_size: 1000
   seed: 0
-
-usual_model: ntm

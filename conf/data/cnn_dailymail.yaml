@@ -5,5 +5,3 @@ data:
   name: cnn_dailymail
   hub: abisee/cnn_dailymail
   revision: null
-
-usual_model: pointer_generator

@@ -9,5 +9,3 @@ data:
   train_size: 32000
   evaluation_size: 1000
   seed: 0
-
-usual_model: ntm

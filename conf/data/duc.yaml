@@ -4,5 +4,3 @@ data:
   _target_: qa_zoo.data.sources.gigaword.Duc
   name: duc
   subset: 2002  # or 2003
-
-usual_model: pointer_generator

@@ -4,5 +4,3 @@ data:
   _target_: qa_zoo.data.sources.gigaword.Gigaword
   name: gigaword
   validation_size: 2000  # of 189,651; null takes all
-
-usual_model: pointer_generator

@@ -7,5 +7,3 @@ data:
   evaluation_size: 500
   things: 6  # in each story; a reader without the graph guesses among them
   seed: 0
-
-usual_model: mhpgm

@@ -6,5 +6,3 @@ data:
   hub: hotpotqa/hotpot_qa
   revision: null
   subset: distractor  # or fullwiki
-
-usual_model: hotpot_baseline

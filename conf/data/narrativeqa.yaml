@@ -5,5 +5,3 @@ data:
   name: narrativeqa
   hub: deepmind/narrativeqa  # large, since every row holds a whole story: prefer the release's two CSV files
   revision: null
-
-usual_model: mhpgm

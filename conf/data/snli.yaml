@@ -5,5 +5,3 @@ data:
   name: snli
   hub: stanfordnlp/snli
   revision: null
-
-usual_model: pointer_generator

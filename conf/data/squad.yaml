@@ -5,5 +5,3 @@ data:
   name: squad
   hub: rajpurkar/squad
   revision: null
-
-usual_model: dynamic_chunk

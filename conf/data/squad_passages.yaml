@@ -7,5 +7,3 @@ data:
   revision: null
   passages: 5
   every: 1  # keep one validation question in this many
-
-usual_model: ap_cnn

@@ -5,5 +5,3 @@ data:
   name: squad_questions
   squad: null  # SQuAD 1.1, from which pairs are made if there is no src-train.txt; by default $QA_ZOO_DATA/squad
   squad_hub: rajpurkar/squad
-
-usual_model: pointer_generator

@@ -6,5 +6,3 @@ data:
   hub: rajpurkar/squad_v2
   revision: null
   unanswerable: true
-
-usual_model: dynamic_chunk

@@ -5,5 +5,3 @@ data:
   name: wikihop
   hub: QAngaroo/wiki_hop
   revision: refs/convert/parquet
-
-usual_model: mhpgm

@@ -5,5 +5,3 @@ data:
   name: wikiqa
   hub: microsoft/wiki_qa
   revision: null
-
-usual_model: ap_cnn

@@ -10,8 +10,8 @@ from qa_zoo.errors import InputError, QaZooError
 if TYPE_CHECKING:
     from qa_zoo.data.datamodule import QaDataModule
     from qa_zoo.inference.document_qa import Library
-    from qa_zoo.inference.predictor import Model
     from qa_zoo.inference.pipeline import Pipeline
+    from qa_zoo.inference.predictor import Model
     from qa_zoo.readers.base import Reader
     from qa_zoo.runs.folder import Run
 

@@ -11,9 +11,9 @@ import torch
 
 import qa_zoo
 from qa_zoo.config.compose import choices, compose
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import SPLITS, Example, Passage
-from qa_zoo.data.cache.table import Table
 from qa_zoo.runs.model import build_task
 from tests.helpers import ROOT, snapshot, tiny, train, write, write_rows
 

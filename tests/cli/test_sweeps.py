@@ -10,8 +10,8 @@ import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
 from qa_zoo.readers.cloze.base import ClozeReader
-from qa_zoo.runs.folder import Run
 from qa_zoo.reports.dashboard import workspace
+from qa_zoo.runs.folder import Run
 from tests.helpers import tiny, train
 
 

@@ -16,12 +16,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_zoo.cli.paths import paths as paths_command
+from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.conceptnet import Graph, PathFinder, stop_words
 from qa_zoo.data.conceptnet.pruning import hub_score
 from qa_zoo.data.example import SPLITS
 from qa_zoo.data.sources.graph_stories import GraphStories
 from qa_zoo.data.sources.wikihop import WikiHop
-from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.text.tokenizer import count_words, words
 from qa_zoo.errors import InputError
 from tests.helpers import read, stories, write, write_rows

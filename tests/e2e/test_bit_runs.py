@@ -8,8 +8,8 @@ import pytest
 import qa_zoo
 from experiments import convergence
 from qa_zoo.runs.folder import Run
-from tests.helpers import assert_identical
 from tests.e2e.processes import run_command
+from tests.helpers import assert_identical
 
 SMALL = ["trainer=cpu", "model.hidden=32", "model.slots=16", "model.slot_width=8", "data.evaluation_size=50"]
 COPY = [*SMALL, "data=copy", "data.max_length=1", "data.bits=3", "data.train_size=320", "optimizer.lr=0.02"]

@@ -14,8 +14,8 @@ import qa_zoo
 from qa_zoo.data.sources.stories import Stories
 from qa_zoo.readers.cloze.gated_attention import GatedAttentionReader
 from qa_zoo.runs.folder import Run
-from tests.helpers import ROOT, last_weights, tiny, train
 from tests.e2e.processes import run_command, started
+from tests.helpers import ROOT, last_weights, tiny, train
 
 pytestmark = pytest.mark.slow
 

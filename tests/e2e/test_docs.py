@@ -8,8 +8,7 @@ import pytest
 import qa_zoo
 from experiments import tables
 from qa_zoo.cli import parser
-from qa_zoo.config import compose
-from qa_zoo.config import overrides
+from qa_zoo.config import compose, overrides
 from tests.helpers import ROOT, write
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -46,7 +45,9 @@ def test_a_reader_trains_under_a_plain_trainer_in_ten_lines():
     assert len(first.splitlines()) <= 10
     exec("\n".join([first, *others]), names := {})
     assert names["scores"][0]["test/accuracy"] > 50
-    assert qa_zoo.load("my_model").answer(passage="Mary went to the garden.", question="Where is Mary?").answer == "garden"
+    assert (
+        qa_zoo.load("my_model").answer(passage="Mary went to the garden.", question="Where is Mary?").answer == "garden"
+    )
 
 
 @pytest.mark.slow

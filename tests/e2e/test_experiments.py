@@ -3,8 +3,7 @@
 import pytest
 
 from experiments import answering, commands, decoding, families, reproduce, speed
-from qa_zoo.config import compose
-from qa_zoo.config import overrides
+from qa_zoo.config import compose, overrides
 
 pytestmark = pytest.mark.slow
 

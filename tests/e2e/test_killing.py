@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from qa_zoo.runs.folder import Run
-from tests.helpers import assert_identical, snapshot, tiny, train
 from tests.e2e.processes import run_command, started, wait_until
+from tests.helpers import assert_identical, snapshot, tiny, train
 
 pytestmark = pytest.mark.slow
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.helpers import ROOT, tiny
 from tests.e2e.processes import run_command
+from tests.helpers import ROOT, tiny
 
 pytestmark = pytest.mark.slow
 

@@ -8,18 +8,18 @@ import pytest
 
 import qa_zoo
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.example import Example, Passage, Prediction, Span
 from qa_zoo.data.datamodule import QaDataModule
+from qa_zoo.data.example import Example, Passage, Prediction, Span
 from qa_zoo.data.sources.files import Files
 from qa_zoo.data.sources.squad import Squad
 from qa_zoo.inference.entailment import hypothesis, premise
-from qa_zoo.inference.predictor import average
 from qa_zoo.inference.pipeline import StageOutputs, Weights
+from qa_zoo.inference.predictor import average
 from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.span.chunks import SpanTask
+from tests.data.sources.releases import squad_release
 from tests.helpers import example, snapshot, write, write_rows
 from tests.readers.families import multi_hop, ranking
-from tests.data.sources.test_span_sets import squad_release
 
 SMALL = ["trainer=cpu", "model.hidden=16", "optimizer.lr=0.01", "trainer.max_steps=50", "trainer.val_check_interval=99"]
 

@@ -6,8 +6,8 @@ from qa_zoo.data.text.vocabulary import END_ID
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.decoding import Phrases, beam_search
 from qa_zoo.layers.decoding.attention import FusedAttention
-from tests.readers.generative.helpers import EXAMPLES, lively
 from tests.helpers import batch_of, example, stories
+from tests.readers.generative.helpers import EXAMPLES, lively
 
 COVERED = ("model=pointer_generator", "model.layers=2", "model.coverage_from=0")
 BACKENDS = pytest.mark.parametrize("backend", ["tuned", "stock"])

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Missing, Passage, Prediction
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.text.tokenizer import plain, words
 from qa_zoo.metrics import meteor
 from qa_zoo.metrics.base import Scorer

@@ -9,8 +9,8 @@ from qa_zoo.metrics.hotpotqa import HotpotQA
 from qa_zoo.metrics.squad import Squad
 from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.metrics.trec import Trec
+from tests.data.sources.releases import HOTPOT, squad_release
 from tests.helpers import example, write, write_rows
-from tests.data.sources.test_span_sets import HOTPOT, squad_release
 
 texts = st.text("ab THE.,'é \n", max_size=12)
 

@@ -9,9 +9,9 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from qa_zoo.data.batches import Text
+from qa_zoo.data.cache.table import Features
 from qa_zoo.data.example import Answer, Example, Passage, Prediction, Span
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.cache.table import Features
 from qa_zoo.data.text.tokenizer import offsets, words
 from qa_zoo.data.text.vocabulary import BEGIN, END
 from qa_zoo.layers.attention import masked

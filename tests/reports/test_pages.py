@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import qa_zoo
-from qa_zoo.reports import example_list
 from qa_zoo.data.evidence import Grid, Ranking, Shading
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.figures.explanation import Explanation
+from qa_zoo.reports import example_list
 from tests.helpers import tiny, write_rows
 
 MARKUP = "</script></template><script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"

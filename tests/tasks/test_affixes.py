@@ -5,9 +5,9 @@ import json
 import pytest
 
 import qa_zoo
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.example import Answer, Example, Passage, Span
 from qa_zoo.data.text.token_features import relevant_passages
-from qa_zoo.data.cache.table import Table
 from qa_zoo.tasks.base import reachable_rows
 from qa_zoo.tasks.cloze.choice import ChoiceTask
 from qa_zoo.tasks.cloze.pointer import ClozeTask

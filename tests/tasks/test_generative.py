@@ -14,8 +14,8 @@ from qa_zoo.data.example import Answer
 from qa_zoo.errors import InputError
 from qa_zoo.runs.model import build_task, load_reader
 from qa_zoo.tasks.generative.base import phrase_words
-from tests.readers.generative.helpers import lively
 from tests.helpers import batch_of, example, reader_for, write, write_rows
+from tests.readers.generative.helpers import lively
 
 STORY = "Ann rode to town. The miller sold flour. Rain fell all day. Bo bought the flour in town."
 

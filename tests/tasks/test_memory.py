@@ -5,12 +5,12 @@ import re
 import pytest
 import torch
 
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.evidence import Grid
 from qa_zoo.data.example import Missing, Prediction
 from qa_zoo.data.sources.associative_recall import AssociativeRecall
 from qa_zoo.data.sources.babi import Babi
 from qa_zoo.data.sources.copying import Copy
-from qa_zoo.data.cache.table import Table
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.bits import BitErrors
 from qa_zoo.tasks.memory.label import LabelTask
@@ -102,7 +102,7 @@ def test_bit_vectors_go_in_with_their_delimiters_and_come_out_at_the_blanks():
     ],
 )
 def test_what_a_user_types_becomes_steps(task, passage, question, steps):
-    assert task.steps(task.pose(example(passage, question))) == steps.split()
+    assert task.steps(task.prepare_example(example(passage, question))) == steps.split()
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_what_a_user_types_becomes_steps(task, passage, question, steps):
 )
 def test_what_a_reader_cannot_read_is_refused(task, asked, message):
     with pytest.raises(InputError, match=message):
-        task.featurize(task.pose(asked))
+        task.featurize(task.prepare_example(asked))
 
 
 def test_a_trained_task_suits_only_its_own_kind_of_data():

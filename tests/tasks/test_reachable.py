@@ -11,9 +11,9 @@ import torch
 
 from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.text.indexing import Indexing
-from qa_zoo.data.cache.table import Table
 from qa_zoo.data.text.tokenizer import pieces
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.layers.chunks import Chunks

@@ -9,13 +9,12 @@ from hypothesis import example as with_example
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_zoo.data.text import token_features
-from qa_zoo.data.text import tagger
 from qa_zoo.data.batches import Batches, Part
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.example import Answer, Example, Fact, Passage, Span
+from qa_zoo.data.text import tagger, token_features
 from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.data.text.token_features import Marked
-from qa_zoo.data.cache.table import Table
 from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.multi_hop.links import LEVELS, links
@@ -47,7 +46,9 @@ def test_tokens_and_sentences_cover_any_text_and_every_task_can_collate_it(passa
     for stretches in (marked.offsets, marked.sentence_offsets):
         assert "".join("".join(asked.context[s:e] for s, e in stretches).split()) == "".join(asked.context.split())
     assert len(marked.marks) == len(marked.words) == marked.sentence_sizes.sum()
-    assert token_features.OPENS_PASSAGE.of(marked.marks).sum() == sum(bool(passage.text.strip()) for passage in passages)
+    assert token_features.OPENS_PASSAGE.of(marked.marks).sum() == sum(
+        bool(passage.text.strip()) for passage in passages
+    )
     assert collated(MultiHopTask(), asked).inputs.sizes.sum() == len(marked.words)
 
 

@@ -5,20 +5,20 @@ import pytest
 import torch
 
 from qa_zoo.data.batches import Batches, Part
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.example import Example, Passage, Prediction, Span
 from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.data.text.token_features import Marked
-from qa_zoo.data.cache.table import Table
 from qa_zoo.data.text.tokenizer import pieces
-from qa_zoo.inference.predictor import average
 from qa_zoo.inference.pipeline import StageOutputs, Weights
+from qa_zoo.inference.predictor import average
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.cloze.choice import Choices, ChoiceTask
 from qa_zoo.tasks.cloze.pointer import ClozeTask
 from qa_zoo.tasks.ranking.passages import RankingTask
-from qa_zoo.tasks.span.subwords import Pieces, RawSpanTask
 from qa_zoo.tasks.span.chunks import SpanTask
+from qa_zoo.tasks.span.subwords import Pieces, RawSpanTask
 from tests.helpers import example
 
 TALE = "They told us a tale of NEW YORK. Mary went to the US and to New  York."

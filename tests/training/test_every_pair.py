@@ -9,8 +9,8 @@ import torch
 
 from qa_zoo.config.compose import choices, compose
 from qa_zoo.data.batches import Batches, Part
-from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.cache.table import Table
+from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.runs.model import build_reader, build_task, is_trainable

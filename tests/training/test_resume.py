@@ -101,7 +101,9 @@ def test_more_steps_stretch_a_schedule_and_one_line_says_so(cli):
     assert logged(run, "train/learning_rate")[4:] == pytest.approx([0.003 * n / 8 for n in (5, 4, 3, 2, 1)])
 
 
-@pytest.mark.parametrize("phase", ["qa_zoo.data.cache.preparation.TableBuilder.columns", "qa_zoo.readers.base.Reader.test_step"])
+@pytest.mark.parametrize(
+    "phase", ["qa_zoo.data.cache.preparation.TableBuilder.columns", "qa_zoo.readers.base.Reader.test_step"]
+)
 def test_sigterm_in_preparation_or_final_scoring_stops_cleanly(cli, monkeypatch, phase):
     monkeypatch.setenv("QA_ZOO_CACHE", "cache")
     with monkeypatch.context() as patch:

@@ -5,3 +5,5 @@ data:
 trainer:
   max_epochs: ${unless_max_steps:1}
   val_check_interval: 125
+
+usual_model: ntm

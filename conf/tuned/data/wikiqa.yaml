@@ -4,3 +4,5 @@ optimizer:
 
 trainer:
   max_epochs: ${unless_max_steps:6}
+
+usual_model: ap_cnn

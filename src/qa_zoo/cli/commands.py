@@ -9,8 +9,7 @@ from rich.filesize import decimal
 import qa_zoo
 from qa_zoo import options
 from qa_zoo.cli import inputs, printing
-from qa_zoo.config import compose
-from qa_zoo.config import resolve
+from qa_zoo.config import compose, resolve
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
 from qa_zoo.runs.files import write_json_lines, write_whole
@@ -22,9 +21,7 @@ _MOST_PICTURES = 100
 
 def list_choices(arguments: Namespace) -> None:
     """Name the models, data sets and other choices."""
-    choices = {group: compose.choices(group) for group in compose.GROUPS}
-    if arguments.config_dir:
-        choices = {group: inputs.own_choices(arguments.config_dir, group) | ours for group, ours in choices.items()}
+    choices = {group: compose.choices(group, arguments.config_dir) for group in compose.GROUPS}
     if arguments.json:
         print(json.dumps(choices))
     else:
@@ -38,8 +35,8 @@ def inspect(arguments: Namespace) -> None:
     if not any(override.startswith("model=") for override in arguments.overrides):
         overrides = [*arguments.overrides, f"model={config['usual_model']}"]
         config = inputs.composed(arguments.data, overrides, arguments.config_dir, allowed)
-    from qa_zoo.reports import inspect
     from qa_zoo.data.corpus import Corpus
+    from qa_zoo.reports.inspect import inspect
     from qa_zoo.runs.model import build_task
 
     corpus = Corpus.from_config(inputs.located(config["data"], arguments))
@@ -50,7 +47,7 @@ def inspect(arguments: Namespace) -> None:
         learned_from = next((split for split in SPLITS if corpus.source.has(corpus.origin(split))), "train")
         task = build_task(config | {"task": config["task"] | task.learn(corpus.table(learned_from, task))})
     size = {"vocabulary_size": config["embedding"]["vocabulary_size"], "generates": config["model"].get("generates")}
-    found = options.call(inspect.inspect, "embedding", size, corpus, task, splits)
+    found = options.call(inspect, "embedding", size, corpus, task, splits)
     if arguments.json:
         print(json.dumps(found))
     else:
@@ -64,21 +61,23 @@ def evaluate(arguments: Namespace) -> None:
     data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
     inputs.check_new(arguments, output="JSON Lines", submission="JSON or plain text")
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference import evaluate
+    from qa_zoo.data.leakage import check_scorable
+    from qa_zoo.data.sources.base import Size
     from qa_zoo.inference import provenance
+    from qa_zoo.inference.evaluate import evaluate, submission
     from qa_zoo.inference.submissions import write_submission
 
     corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     split = inputs.split(arguments, corpus)
-    if arguments.submission and not corpus.table(split, model.task).tally["labelled"]:
-        write_whole(arguments.submission, evaluate.submission(model, corpus, split))
+    if arguments.submission and not corpus.table(split, model.task).tally[Size.LABELLED]:
+        write_whole(arguments.submission, submission(model, corpus, split))
         print("{}" if arguments.json else f"The {split} split has no answers to score against. Wrote the submission.")
         return
     if not arguments.path and provenance.is_own_split(arguments.run, data, split):
         provenance.check_unchanged(arguments.run, corpus, split, model.task)
     if split == "test":
         provenance.recall_validation(arguments.run, model, data)
-    evaluation = evaluate.evaluate(model, corpus, split).with_slow_scores()
+    evaluation = evaluate(model, corpus, split).with_slow_scores()
     if arguments.submission:
         write_whole(arguments.submission, write_submission(evaluation.answered, evaluation.scorer, corpus.source))
     if arguments.output:
@@ -87,7 +86,7 @@ def evaluate(arguments: Namespace) -> None:
         print(json.dumps(evaluation.scores))
     else:
         printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
-    for note in evaluate.check_scorable(corpus, split, model.task, model.seen):
+    for note in check_scorable(corpus, split, model.task, model.fingerprints):
         console.print(note)
 
 
@@ -95,11 +94,11 @@ def score(arguments: Namespace) -> None:
     """Score any system's predictions, in our format or the benchmark's own."""
     data = inputs.located(inputs.composed(arguments.data, arguments.overrides, arguments.config_dir)["data"], arguments)
     from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference.score_file import grade
+    from qa_zoo.inference.score_file import score_file
 
     corpus = Corpus.from_config(data)
     split = inputs.split(arguments, corpus)
-    evaluation, notes = grade(arguments.predictions, corpus, split, arguments.protocol)
+    evaluation, notes = score_file(arguments.predictions, corpus, split, arguments.protocol)
     if arguments.json:
         print(json.dumps(evaluation.scores))
     else:
@@ -169,10 +168,10 @@ def report(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     """Tabulate runs by their settings, with the spread over seeds and a significance test."""
-    from qa_zoo.reports import compare
     from qa_zoo.reports import tables
+    from qa_zoo.reports.compare import compare
 
-    result = compare.compare(Run.find(arguments.runs), rank=not arguments.unranked)
+    result = compare(Run.find(arguments.runs), rank=not arguments.unranked)
     if arguments.json:
         print(json.dumps(tables.as_json(result)))
     elif arguments.format == "csv":
@@ -199,8 +198,8 @@ def ensemble(arguments: Namespace) -> None:
 
 def cache(arguments: Namespace) -> None:
     """Show the prepared data that is kept on disk, or clear it."""
-    from qa_zoo.data.io import archives
     from qa_zoo.data.cache import store
+    from qa_zoo.data.io import archives
 
     folder, limit = archives.cache_folder(), store.size_limit()
     if arguments.clear:

@@ -32,10 +32,9 @@ def composed(
 ) -> Config:
     """Compose the config of a data set with a command's trailing overrides, and with the user's own config groups."""
     _check_apply(overrides, allowed)
-    prepared = prepare([f"data={quoted(data)}", *overrides])
+    config = compose(prepare([f"data={quoted(data)}", *overrides]), config_dir)
     if config_dir is None:
-        return compose(prepared)
-    config = compose([*prepared, f"hydra.searchpath=[{quoted(f'file://{config_dir.absolute()}')}]"])
+        return config
     for group in ("data", "model"):  # The user wrote these files, as in training.
         if not (target := str(config[group].get("_target_"))).startswith("qa_zoo."):
             options.import_user_module(target.rpartition(".")[0])
@@ -46,15 +45,6 @@ def _check_apply(overrides: Sequence[str], allowed: tuple[str, ...]) -> None:
     for override in overrides:
         if not override.lstrip("+").startswith(allowed):
             raise InputError(f"{override} does not apply here, where only options such as data.subset=CN do.")
-
-
-def own_choices(config_dir: Path, group: str) -> dict[str, str]:
-    """Name a group's options in the user's own folder, each with its first comment or else its path."""
-    found = {}
-    for path in sorted((config_dir / group).glob("*.yaml")):
-        comment = re.search(r"^#+ *(?![ #]|@package)(.+)", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
-        found[path.stem] = comment[1] if comment else str(path)
-    return found
 
 
 def changes(overrides: Sequence[str]) -> tuple[dict[str, Any], list[str]]:

@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from qa_zoo.reports.scores import score_cells
 from qa_zoo.data.example import Prediction
+from qa_zoo.reports.scores import score_cells
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 from qa_zoo.terminal import harmless, one_cell
 
 if TYPE_CHECKING:
-    from qa_zoo.reports.compare import Comparison
     from qa_zoo.data.cache.store import Entry
     from qa_zoo.inference.document_qa import Found
+    from qa_zoo.reports.compare import Comparison
 
 _UNFOLDED_WIDTH = 200
 

@@ -36,12 +36,13 @@ def _unless_max_steps(epochs: int, _root_: DictConfig) -> int | None:
 OmegaConf.register_new_resolver("unless_max_steps", _unless_max_steps, replace=True)
 
 
-def choices(group: str) -> dict[str, str]:
-    """Name a group's options, each with the comment that opens its file."""
+def choices(group: str, config_dir: Path | None = None) -> dict[str, str]:
+    """Name a group's options, the user's own first, each with its first comment or else its path."""
     found = {}
-    for path in sorted((CONF / group).glob("*.yaml")):
-        comments = (line for line in path.read_text("utf-8").splitlines() if not line.startswith("# @package"))
-        found[path.stem] = next(comments).removeprefix("# ")
+    for folder in filter(None, (config_dir, CONF)):
+        for path in sorted((folder / group).glob("*.yaml")):
+            comment = re.search(r"^#+ *(?![ #]|@package)(.+)", path.read_text("utf-8-sig", "replace"), re.MULTILINE)
+            found[path.stem] = comment[1] if comment else str(path)
     return found
 
 

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 from torch.utils.data import Dataset
 
+from qa_zoo.data.cache.table import WORDS, Features, Table
 from qa_zoo.data.example import Example
 from qa_zoo.data.text.indexing import Index, Indexing
-from qa_zoo.data.cache.table import WORDS, Features, Table
 
 Inputs = TypeVar("Inputs")
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from qa_zoo import options
-from qa_zoo.data.cache import preparation
 from qa_zoo.data.batches import Featurizer
-from qa_zoo.data.example import Example
-from qa_zoo.data.sources.base import SAMPLED_FROM, Source
+from qa_zoo.data.cache import preparation
 from qa_zoo.data.cache.table import TUNING_ROWS, Table
+from qa_zoo.data.example import Example
+from qa_zoo.data.sources.base import Size, Source
 from qa_zoo.errors import InputError
 
 Split = Literal["train", "validation", "test"]
@@ -21,12 +21,6 @@ Split = Literal["train", "validation", "test"]
 # The keys of the `data` group that are not options of the source.
 _CORPUS_OPTIONS = ("splits", "limit", "evaluation_limit")
 READER_OPTIONS = ("batch_size", "max_tokens", "conceptnet")
-
-
-def counted(table: Table, rows: NDArray[np.int64] | slice = slice(None)) -> dict[str, int]:
-    """Sum what a task counted for each example, in arrays of one number that it named in words: "passages cut"."""
-    sums = {what: int(column.values[rows].sum()) for what, column in table.columns.items() if " " in what}
-    return {what: count for what, count in sums.items() if count}
 
 
 class Corpus:
@@ -71,8 +65,7 @@ class Corpus:
         origin, limit = self.origin(split), self.sample_size(split)
         key = (origin, limit, type(task), repr(vars(task)))
         if key not in self._tables:
-            table = self._tables[key] = preparation.prepare(self.source, origin, task, limit)
-            table.tally |= counted(table)
+            self._tables[key] = preparation.prepare(self.source, origin, task, limit)
         return self._tables[key]
 
     def examples(self, split: str, tally: Counter[str]) -> Iterator[Example]:
@@ -98,15 +91,18 @@ class Corpus:
                 "Set data.splits.validation to another."
             )
 
-    def caveats(self, split: str, tally: Mapping[str, int]) -> list[str]:
-        """Say how a split differs from the official one, and what its source tallied in words: "novels dropped"."""
+    def notes(self, split: str, tally: Mapping[str, int]) -> list[str]:
+        """Say how a split differs from the official one, and what was cut or left out of it."""
         origin, notes = self.origin(split), []
         if origin != split:
-            notes.append(f"{split}: this is the data set's {origin} split.")
-        sizes = {**tally, "examples": tally.get(SAMPLED_FROM, tally.get("examples", 0))}
-        if sizes["examples"] > tally.get("examples", 0):
-            notes.append(f"{split}: a random sample of {tally['examples']:,} of {sizes['examples']:,} examples.")
-        for unit, full in self.source.official_size(origin).items():
-            if sizes.get(unit) != full:
-                notes.append(f"{split}: {sizes.get(unit, 0):,} {unit}, where the official split has {full:,}.")
-        return notes + [f"{split}: {count:,} {what}." for what, count in tally.items() if " " in what]
+            notes.append(f"this is the data set's {origin} split")
+        size = tally.get(Size.EXAMPLES, 0)
+        whole_size = tally.get(Size.SAMPLED_FROM, size)
+        if whole_size > size:
+            notes.append(f"a random sample of {size:,} of {whole_size:,} examples")
+        for unit, official in self.source.official_size(origin).items():
+            own = whole_size if unit == Size.EXAMPLES else tally.get(unit, 0)
+            if own != official:
+                notes.append(f"{own:,} {unit}, where the official split has {official:,}")
+        notes += [f"{count:,} {label}" for label, count in tally.items() if label not in set(Size)]
+        return [f"{split}: {note}." for note in notes]

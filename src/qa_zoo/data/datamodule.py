@@ -1,7 +1,6 @@
 """The one DataModule, for every reader and every data set."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import reduce
 from itertools import chain
 from operator import or_
@@ -14,13 +13,12 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from qa_zoo.data.batches import Batch, Batches, Featurizer, Part
-from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.text.indexing import Indexing
-from qa_zoo.data.sampler import BatchNumbers, StepSampler, evaluation_steps, split_by_tokens
-from qa_zoo.data.leakage import TrainFingerprints
-from qa_zoo.data.sources.base import Source
 from qa_zoo.data.cache.table import Table
-from qa_zoo.errors import MissingSplitError
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.leakage import TrainFingerprints, check_scorable, validation_fingerprints
+from qa_zoo.data.sampler import BatchNumbers, StepSampler, evaluation_steps, split_by_tokens
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.text.indexing import Indexing
 
 _MAX_TOKENS_ON_CPU, _MAX_TOKENS_ON_GPU = 2**15, 2**17
 _PREDICTION_ROWS = 512  # They are sorted by length together, and answered in their own order.
@@ -108,10 +106,8 @@ class QaDataModule(LightningDataModule):
 
     def fingerprints(self) -> TrainFingerprints:
         """Remember the examples on which a reader is trained and selected."""
-        found = reduce(or_, map(TrainFingerprints.of, self.training_tables().values()))
-        with suppress(MissingSplitError):
-            found |= TrainFingerprints.of(self.table("validation"), "validation")
-        return found
+        trained_on = reduce(or_, map(TrainFingerprints.of, self.training_tables().values()))
+        return trained_on | validation_fingerprints(self.corpus, self.task)
 
     def training_rows(self) -> NDArray[np.int64]:
         """List the rows of the training split that have a loss and are not held out for calibration."""
@@ -155,6 +151,9 @@ class QaDataModule(LightningDataModule):
 
     def _scored_loader(self, split: str) -> DataLoader[Any]:
         """Shuffle the batches, so that a Trainer that takes only the first few does not get the longest texts."""
+        if self.trainer is not None:
+            reader: Any = self.trainer.lightning_module
+            check_scorable(self.corpus, split, self.task, reader.fingerprints)
         steps = evaluation_steps(self.table(split).lengths)
         order = np.random.default_rng(0).permutation(len(steps))
         return self._evaluation_loader(self.table(split), [steps[index] for index in order])

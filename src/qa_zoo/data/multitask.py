@@ -8,9 +8,9 @@ from typing import Any, Self
 from torch.utils.data import Dataset
 
 from qa_zoo.data.batches import Batch, Inputs
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.datamodule import QaDataModule, TrainingBatches
-from qa_zoo.data.cache.table import Table
 from qa_zoo.errors import InputError
 
 

@@ -53,7 +53,8 @@ def curves(title: str, groups: Mapping[str, Sequence[Curve]]) -> str:
     with _axes(4.6, 2.9 + 0.17 * len(groups) * (len(groups) > 1)) as axes:
         for number, (name, own) in enumerate(groups.items()):
             for place, (steps, values) in enumerate(own):
-                style = {"color": _COLOURS[number % len(_COLOURS)], "marker": "o" * (len(steps) < 25), "markersize": 3}
+                marker = "o" if len(steps) < 25 else ""
+                style = {"color": _COLOURS[number % len(_COLOURS)], "marker": marker, "markersize": 3}
                 axes.plot(steps, values, linewidth=1.3, label=None if place else _short(name, 70), **style)
         axes.set(title=title, xlabel="step")
         axes.xaxis.get_major_locator().set_params(integer=True)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qa_zoo.data.text import tokenizer
 from qa_zoo.data.example import Example, Passage, Prediction
+from qa_zoo.data.text import tokenizer
 from qa_zoo.data.text.retrieval import BM25
 from qa_zoo.errors import InputError
 from qa_zoo.inference.documents import Documents

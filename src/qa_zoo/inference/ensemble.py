@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.leakage import NotScorableError, check_scorable, validation_fingerprints
 from qa_zoo.errors import InputError
 from qa_zoo.inference.derived_run import copy_model, new_run
+from qa_zoo.inference.evaluate import evaluate, write_results
 from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.predictor import Ensemble, SingleModel, average
 from qa_zoo.inference.provenance import check_unchanged
-from qa_zoo.inference.evaluate import NotScorableError, check_scorable, evaluate, validation_fingerprints, write_results
 from qa_zoo.runs.folder import Run, check_vacant, write_description
 from qa_zoo.tasks.base import Evaluation
 
@@ -54,16 +55,17 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
     chosen = choose(len(runs), lambda some: sign * together(some).main, method)
 
     ensemble, evaluations = Ensemble([models[i] for i in chosen]), {"validation": together(chosen)}
-    ensemble.seen |= validation_fingerprints(corpus, task)
+    ensemble.fingerprints |= validation_fingerprints(corpus, task)
     try:
-        test_notes = check_scorable(corpus, "test", task, ensemble.seen)
+        test_notes = check_scorable(corpus, "test", task, ensemble.fingerprints)
     except NotScorableError as error:
         test_notes = [str(error)]
     else:
         for run in runs:
             check_unchanged(run.path, corpus, "test", task)
         evaluations["test"] = evaluate(ensemble, corpus, "test")
-    inherited = [note for i in chosen for note in runs[i].status()["notes"] if not note.startswith("test")]
+    training_notes = list(dict.fromkeys(note for i in chosen for note in runs[i].status()["training_notes"]))
+    validation_notes = check_scorable(corpus, "validation", task, ensemble.fingerprints)
     steps, seconds = (sum(runs[i].metrics()["train"][key] for i in chosen) for key in ("steps", "seconds"))
     speed = sum(runs[i].metrics()["train"]["examples_per_second"] for i in chosen) / len(chosen)
     train = {"steps": steps, "seconds": seconds, "examples_per_second": speed}
@@ -74,7 +76,7 @@ def build_ensemble(runs: Sequence[Run], output: Path, method: Method) -> Run:
         for number, i in enumerate(chosen):
             copy_model(runs[i].path, draft.model / str(number))
         write_description(draft.model, {"members": len(chosen), "data": first["data"]})
-        write_results(draft, corpus, task, evaluations, train, [*dict.fromkeys(inherited), *test_notes])
+        write_results(draft, corpus, task, evaluations, train, training_notes, validation_notes + test_notes)
     return Run(output)
 
 

@@ -7,8 +7,8 @@ import torch
 
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment
-from qa_zoo.inference.predictor import Ensemble, Model, SingleModel
 from qa_zoo.inference.pipeline import Pipeline, Weights
+from qa_zoo.inference.predictor import Ensemble, Model, SingleModel
 from qa_zoo.layers.backend import Backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.options import Node

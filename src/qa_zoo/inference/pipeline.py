@@ -94,15 +94,15 @@ class Pipeline(Model):
             raise InputError("The ranker must be a run of model=ap_cnn.")
         self.reader, self.ranker, self.entailment = reader, ranker, entailment
         self.weights, self.task = weights or _USUAL[bool(ranker)], reader.task
-        self.seen = reader.seen | ranker.seen if ranker else reader.seen
+        self.fingerprints = reader.fingerprints | ranker.fingerprints if ranker else reader.fingerprints
 
     def run_stages(
         self, examples: Sequence[Example], scores: Sequence[Sequence[float]] | None = None
     ) -> list[StageOutputs]:
         """Run the reader and the ranker. Without external `scores`, BM25 among an example's passages stands in."""
         apart = [replace(e, passages=(passage,), answers=()) for e in examples for passage in e.passages]
-        readings = self.reader.predict(apart, posed=True)
-        cosines = [ranked.relevance for ranked in self.ranker.predict(examples, posed=True)] if self.ranker else None
+        readings = self.reader.predict(apart, prepared=True)
+        cosines = [ranked.relevance for ranked in self.ranker.predict(examples, prepared=True)] if self.ranker else None
         return [
             StageOutputs(
                 example,
@@ -140,7 +140,7 @@ class Pipeline(Model):
 
     def answer_with_scores(self, *, passage: Sequence[str], question: str, scores: Sequence[float]) -> Prediction:
         """Answer one question, given a score of your own, 0 or more, for each passage."""
-        example = self.task.pose(example_of("1", passage, question))
+        example = self.task.prepare_example(example_of("1", passage, question))
         if len(scores) != len(example.passages) or not all(0 <= score < inf for score in scores):
             raise InputError(f"Give one score, 0 or more, for each of the {len(example.passages)} passages.")
         return self.decide([example], [scores])[0]

@@ -5,15 +5,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.cache.table import Table
+from qa_zoo.data.corpus import Corpus
+from qa_zoo.data.leakage import check_scorable, scorable
 from qa_zoo.errors import InputError
 from qa_zoo.inference.derived_run import copy_model, new_run
 from qa_zoo.inference.entailment import Entailment
+from qa_zoo.inference.evaluate import scorer_of, write_results
 from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
 from qa_zoo.inference.pipeline import Pipeline, StageOutputs, Weights
 from qa_zoo.inference.provenance import check_unchanged, is_own_split, recall_validation
-from qa_zoo.inference.evaluate import check_scorable, scorable, scorer_of, write_results
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.runs.folder import Run, check_vacant, write_description
 from qa_zoo.tasks.base import Answered, Evaluation
@@ -65,8 +66,11 @@ def build_pipeline(
     for name, path in parts.items():
         recall_validation(path, models[name], data)
     pipeline = Pipeline(models[READER], models.get(RANKER), classifier)
-    scorer, notes = scorer_of(pipeline, corpus), check_scorable(corpus, "validation", pipeline.task, pipeline.seen)
-    has_test, test_notes = scorable(corpus, "test", pipeline.task, pipeline.seen)
+    scorer, notes = (
+        scorer_of(pipeline, corpus),
+        check_scorable(corpus, "validation", pipeline.task, pipeline.fingerprints),
+    )
+    has_test, test_notes = scorable(corpus, "test", pipeline.task, pipeline.fingerprints)
     for path in parts.values():
         if has_test and is_own_split(path, data, "test"):
             check_unchanged(path, corpus, "test", pipeline.task)
@@ -91,5 +95,5 @@ def build_pipeline(
         if classifier:
             classifier.pretrained.save(draft.model / ENTAILMENT)
         write_description(draft.model, {"pipeline": pipeline.weights._asdict(), "data": data})
-        write_results(draft, corpus, pipeline.task, evaluations, None, notes + test_notes)
+        write_results(draft, corpus, pipeline.task, evaluations, None, [], notes + test_notes)
     return Run(output)

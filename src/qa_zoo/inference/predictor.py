@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain, islice
 from operator import or_
 from pathlib import Path
@@ -14,17 +14,17 @@ import torch
 
 from qa_zoo.data.answers import Vote, merge_votes
 from qa_zoo.data.batches import Batches
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.example import Example, Passage, Prediction
-from qa_zoo.data.sampler import evaluation_steps
 from qa_zoo.data.leakage import TrainFingerprints
-from qa_zoo.data.cache.table import Table
+from qa_zoo.data.sampler import evaluation_steps
 from qa_zoo.errors import InputError
+from qa_zoo.figures.explanation import Explanation
 from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.options import Node
-from qa_zoo.figures.explanation import Explanation
 from qa_zoo.runs.folder import read_description
-from qa_zoo.runs.model import load_reader, load_seen
+from qa_zoo.runs.model import load_reader
 from qa_zoo.tasks.base import Answered, Task
 from qa_zoo.terminal import console, track
 
@@ -39,11 +39,11 @@ class Model(ABC):
 
     Attributes:
         task: Judges its answers.
-        seen: What it was trained on.
+        fingerprints: What it was trained or selected on.
     """
 
     task: Task[Any]
-    seen: TrainFingerprints
+    fingerprints: TrainFingerprints
 
     @abstractmethod
     def read(self, tabulate: Tabulate) -> list[Answered]:
@@ -76,14 +76,25 @@ class Model(ABC):
 
     def explanations(self, examples: Iterable[Example]) -> list[Explanation]:
         """Answer some examples, with pictures of how."""
-        posed = list(map(self.task.pose, examples))
-        return list(map(Explanation, posed, self.predict(posed, posed=True), self.evidence(posed)))
+        prepared = list(map(self.task.prepare_example, examples))
+        return list(map(Explanation, prepared, self.predict(prepared, prepared=True), self.evidence(prepared)))
 
-    def predict(self, examples: Iterable[Example], *, posed: bool = False) -> Iterator[Prediction]:
-        """Answer a stream of examples, in order and in bounded memory. Those that are `posed` are taken as they are."""
-        stream = iter(examples) if posed else map(self.task.pose, examples)
+    def predict(self, examples: Iterable[Example], *, prepared: bool = False) -> Iterator[Prediction]:
+        """Answer a stream of examples, in order and in bounded memory. If `prepared`, they are taken as they are."""
+        stream = iter(examples) if prepared else map(self.task.prepare_example, examples)
         while portion := list(islice(stream, _PORTION)):
-            yield from (item.prediction for item in self.read(lambda task: Table.of(portion, task.featurize)))
+            yield from (item.prediction for item in self.read(partial(_table_of, portion)))
+
+
+def _table_of(examples: Sequence[Example], task: Task[Any]) -> Table:
+    table = Table.of(examples, task.featurize)
+    _print_counts(table.tally, len(table))
+    return table
+
+
+def _print_counts(tally: Mapping[str, int], total: int) -> None:
+    for label, count in tally.items():
+        console.print(f"{count:,} of {total:,} {label}.")
 
 
 def example_of(id: str, passage: Passages, question: str = "", candidates: Sequence[str] = ()) -> Example:
@@ -110,7 +121,7 @@ class SingleModel(Model):
     def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
         self.description = read_description(folder)
         self.reader = load_reader(folder, changes).to(device)
-        self.task, self.seen = self.reader.task, load_seen(folder)
+        self.task, self.fingerprints = self.reader.task, self.reader.fingerprints
         set_backend(self.reader, backend)
 
     @torch.inference_mode()
@@ -119,9 +130,8 @@ class SingleModel(Model):
         batches, steps = Batches(table, self.task, self.reader.indexing), evaluation_steps(table.lengths)
         shown = track(steps, "Answering") if len(table) > _PORTION else steps
         answered = sorted(chain.from_iterable(self.reader.answer(batches[step]) for step in shown))
-        while self.reader.tally:
-            what, count = self.reader.tally.popitem()
-            console.print(f"{count:,} of {len(table):,} {what}.")
+        _print_counts(self.reader.tally, len(table))
+        self.reader.tally.clear()
         return answered
 
     @torch.inference_mode()
@@ -143,7 +153,7 @@ class Ensemble(Model):
 
     def __init__(self, members: Sequence[Model]) -> None:
         self.members = members
-        self.task, self.seen = members[0].task, reduce(or_, (member.seen for member in members))
+        self.task, self.fingerprints = members[0].task, reduce(or_, (member.fingerprints for member in members))
 
     def read(self, tabulate: Tabulate) -> list[Answered]:
         return average([member.read(tabulate) for member in self.members])

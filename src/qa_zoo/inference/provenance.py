@@ -7,10 +7,9 @@ from typing import Any
 
 from qa_zoo.data.corpus import READER_OPTIONS, Corpus
 from qa_zoo.data.example import SPLITS
-from qa_zoo.data.leakage import TrainFingerprints
+from qa_zoo.data.leakage import TrainFingerprints, validation_fingerprints
 from qa_zoo.errors import InputError
 from qa_zoo.inference.predictor import Model
-from qa_zoo.inference.evaluate import validation_fingerprints
 from qa_zoo.options import Node
 from qa_zoo.runs.folder import Run, find_model, read_description
 from qa_zoo.tasks.base import Task
@@ -75,10 +74,10 @@ def recall_validation(path: Path, model: Model, data: Node) -> None:
         data: What is about to be scored. No other data set is fetched from the hub for the sake of this check.
     """
     digest, own = _recorded_digests(path).get("validation"), _stored_data(path)
-    if digest and model.seen.has_digest(digest, "validation"):
+    if digest and model.fingerprints.has_digest(digest, "validation"):
         return
     if digest:
-        model.seen |= TrainFingerprints.of_digest(digest, "validation")
+        model.fingerprints |= TrainFingerprints.of_digest(digest, "validation")
     if not own.get("hub") or own["hub"] == data.get("hub"):
         with suppress(InputError):  # Its files may be on another machine.
-            model.seen |= validation_fingerprints(Corpus.from_config(own), model.task)
+            model.fingerprints |= validation_fingerprints(Corpus.from_config(own), model.task)

@@ -3,9 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Missing, Prediction
+from qa_zoo.data.io import archives
+from qa_zoo.data.sources.base import Size
 from qa_zoo.errors import InputError
 from qa_zoo.inference.submissions import protocol_of, read_predictions
 from qa_zoo.metrics.base import Scorer
@@ -13,7 +14,7 @@ from qa_zoo.metrics.protocols import for_source
 from qa_zoo.tasks.base import Answered, Evaluation, distinct_ids
 
 
-def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -> tuple[Evaluation, list[str]]:
+def score_file(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -> tuple[Evaluation, list[str]]:
     """Score a file of predictions, in our format or the benchmark's own, and give the notes that go with the score."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a file of predictions.")
@@ -39,7 +40,7 @@ def grade(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -
         )
 
     answered = [Answered(row, given.get(e.id) or Missing(e.id, "", 0.0), e) for row, e in enumerate(examples)]
-    tally["examples"] = len(examples)
+    tally[Size.EXAMPLES] = len(examples)
     tally["examples have no prediction, and score 0"] = len(ids - given.keys())
     tally["predictions are for no example of this split"] = len(given.keys() - ids)
-    return Evaluation.of(answered, type(scorer)).with_slow_scores(), corpus.caveats(split, +tally)
+    return Evaluation.of(answered, type(scorer)).with_slow_scores(), corpus.notes(split, +tally)

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from qa_zoo.data.io import records
 from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
-from qa_zoo.data.sources.base import Source
 from qa_zoo.data.io.user.cells import as_text
+from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer, json_object
 from qa_zoo.metrics.protocols import default_protocol

@@ -9,8 +9,8 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from qa_zoo.data.text.indexing import Ids
 from qa_zoo.data.cache.table import Column
+from qa_zoo.data.text.indexing import Ids
 from qa_zoo.data.text.tokenizer import BLANK, plain
 from qa_zoo.data.text.vocabulary import BEGIN, END, PADDING
 from qa_zoo.layers.pretrained import Pretrained, encodable

@@ -7,8 +7,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from qa_zoo.data.text import token_features
 from qa_zoo.data.batches import Text
+from qa_zoo.data.text import token_features
 from qa_zoo.layers.features import in_question
 
 UntaggedFeature = Literal["word", "lemma", "capital", "shape", "sentence"]

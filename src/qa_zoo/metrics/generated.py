@@ -7,8 +7,8 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.text.tokenizer import plain, words
 from qa_zoo.metrics import meteor, overlap
 from qa_zoo.metrics.base import Scorer

@@ -14,8 +14,8 @@ from torch.utils._pytree import tree_map_only
 from qa_zoo.data.batches import Batch, Inputs
 from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.example import Prediction
-from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.data.leakage import TrainFingerprints
+from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.layers.hardware import full_float32, without_autocast
 from qa_zoo.metrics.base import Scorer
 from qa_zoo.tasks.base import Answered, Evaluation, Task

@@ -13,9 +13,9 @@ import xxhash
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from qa_zoo.reports import significance
 from qa_zoo.config.resolve import MACHINE, flatten
 from qa_zoo.errors import InputError
+from qa_zoo.reports import significance
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 

@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from qa_zoo.data.io import archives
-from qa_zoo.data.io import records
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.evidence import Grid
 from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.io import archives, records
 from qa_zoo.errors import InputError
+from qa_zoo.figures.explanation import Explanation
 from qa_zoo.inference.loading import load_model
 from qa_zoo.inference.predictor import Model
 from qa_zoo.inference.submissions import prediction_in
-from qa_zoo.figures.explanation import Explanation
 from qa_zoo.runs import schemas
 from qa_zoo.runs.files import checked, damaged
 from qa_zoo.runs.folder import Run

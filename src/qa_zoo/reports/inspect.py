@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt
 
+from qa_zoo.data.cache.table import WORDS, Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Example
 from qa_zoo.data.overlap import passage_hashes
-from qa_zoo.data.cache.table import WORDS, Table
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import MissingSplitError
 from qa_zoo.tasks.base import Task
@@ -60,7 +60,7 @@ def inspect(
         facts |= _overlaps(split, passages)
         rows = np.unique(np.linspace(0, len(table) - 1, _SAMPLES).astype(int))
         found[split] = facts | {
-            "notes": corpus.caveats(split, table.tally),
+            "notes": corpus.notes(split, table.tally),
             "samples": [_sample(table.example(r)) for r in rows],
         }
     return found

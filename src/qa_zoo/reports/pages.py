@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from qa_zoo.reports import tables
-from qa_zoo.reports.example_list import Browser, Scored, browser
-from qa_zoo.reports.compare import Group, compare_or_list, held_out_splits
-from qa_zoo.reports.scores import score_cells
 from qa_zoo.errors import InputError
 from qa_zoo.figures import charts
 from qa_zoo.figures.explanation import render
+from qa_zoo.reports import tables
+from qa_zoo.reports.compare import Group, compare_or_list, held_out_splits
+from qa_zoo.reports.example_list import Browser, Scored, browser
+from qa_zoo.reports.scores import score_cells
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 

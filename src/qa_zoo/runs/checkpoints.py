@@ -17,7 +17,7 @@ from qa_zoo.readers.optimizers import build_optimizer
 from qa_zoo.runs import migrations, schemas
 from qa_zoo.runs.files import FORMAT, checked, damaged, write_whole
 from qa_zoo.runs.folder import Run
-from qa_zoo.runs.model import build_reader, load_outline, reader_class, undamaged
+from qa_zoo.runs.model import build_reader, load_architecture, reader_class, undamaged
 
 SomeReader = TypeVar("SomeReader", bound=Reader[Any])
 
@@ -73,7 +73,7 @@ def reader_from_checkpoint(
     checkpoint = _read(path, map_location)
     with undamaged(path):
         if migrations.is_outdated(checkpoint):
-            old = load_outline(Run.open(Path(path).absolute().parents[1]).model)
+            old = load_architecture(Run.open(Path(path).absolute().parents[1]).model)
             checkpoint = _migrated(checkpoint, Path(path), old) | {"hyper_parameters": dict(old.hparams)}
             old.on_save_checkpoint(checkpoint)
         config = dict(checkpoint["hyper_parameters"])

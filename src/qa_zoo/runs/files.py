@@ -28,9 +28,10 @@ def write_whole(path: Path, content: bytes | memoryview | str) -> None:
             os.fsync(stream.fileno())
         draft.replace(path)
     except OSError as error:
+        raise QaZooError(f"Cannot write {path}: {error.strerror}. What was saved earlier is intact.") from error
+    finally:
         if draft.exists():
             draft.unlink()
-        raise QaZooError(f"Cannot write {path}: {error.strerror}. What was saved earlier is intact.") from error
 
 
 def replace_files(folder: Path, write: Callable[[Path], object]) -> None:

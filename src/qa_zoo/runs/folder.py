@@ -141,7 +141,7 @@ class Run:
         """Read the run's state, and what is known of its data."""
         if not (path := self.path / "status.json").exists():
             return {"state": "started"}
-        status = read_mapping(path, schemas.Status)
+        status = migrations.status(read_mapping(path, schemas.Status))
         return checked(status, schemas.FinishedStatus, path) if status["state"] == "finished" else status
 
     def record(self, **facts: Any) -> None:

@@ -16,6 +16,15 @@ _FORMAT_1_DEFAULTS: dict[str, Stored] = {
         "model": {"discourse": False},
         "task": {"continued": False},
     },
+    **{
+        f"qa_zoo.readers.generative.{reader}": {"model": {"no_repeat_ngram_size": 0}}
+        for reader in (
+            "pointer_generator.PointerGenerator",
+            "multitask.MultitaskSummarizer",
+            "mhpgm.Mhpgm",
+            "commonsense.Commonsense",
+        )
+    },
     "qa_zoo.data.sources.lambada.Lambada": {"data": {"rule": "clause_ends"}},
 }
 _FORMAT_1_LOGGERS: dict[str, Stored] = {
@@ -59,6 +68,14 @@ def config(stored: Stored) -> Stored:
     stored["logger"].pop("_target_", None)
     stored["logger"] |= deepcopy(_FORMAT_1_LOGGERS.get(str(stored["logger"].pop("name", None)), {}))
     return stored
+
+
+def status(stored: Stored) -> Stored:
+    """Migrate a `status.json`, whose notes on training stood only among those on the scored splits."""
+    if "training_notes" in stored or not isinstance(stored.get("notes"), list):
+        return stored
+    on_training = [note for note in stored["notes"] if not str(note).startswith(("validation", "test"))]
+    return stored | {"training_notes": on_training}
 
 
 def is_outdated(stored_checkpoint: Stored) -> bool:

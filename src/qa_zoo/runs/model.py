@@ -26,6 +26,7 @@ from qa_zoo.runs import schemas
 from qa_zoo.runs.files import damaged, read_mapping, replace_files, write_whole
 from qa_zoo.runs.folder import DESCRIPTION, PRETRAINED, WEIGHTS, check_vacant, with_stored_pretrained, write_description
 from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.generative.commonsense import CommonsenseTask
 
 VOCABULARY, FINGERPRINTS, GRAPH = "vocabulary.json", "trained_on.safetensors", "graph"
 _DESCRIBED = ("model", "embedding", "task", "data")  # in model.json
@@ -39,7 +40,8 @@ def reader_class(config: options.Node) -> type[Reader[Any]]:
 def build_task(config: options.Node) -> Task[Any]:
     """Make the task that the config's reader names."""
     task = options.call(reader_class(config).task_type, "task", config["task"])
-    task.connect(config["data"].get("conceptnet"), lambda: Corpus.from_config(config["data"]).source)
+    if isinstance(task, CommonsenseTask):
+        task.connect(config["data"].get("conceptnet"), lambda: Corpus.from_config(config["data"]).source)
     return task
 
 
@@ -82,17 +84,18 @@ def save_model(folder: Path, reader: Reader[Any]) -> None:
     if not set(_DESCRIBED) <= reader.hparams.keys():
         raise InputError("This reader has no config to be rebuilt from. Make it with qa_zoo.build.")
     check_vacant(folder)
-    save_outline(folder, reader)
+    save_architecture(folder, reader)
     save_weights(folder, reader)
 
 
-def save_outline(folder: Path, reader: Reader[Any]) -> None:
+def save_architecture(folder: Path, reader: Reader[Any]) -> None:
     """Store all that is needed to rebuild a reader: its config, vocabulary, and any pretrained model or graph."""
     vocabulary = reader.indexing.vocabulary
     write_whole(folder / VOCABULARY, json.dumps({"words": vocabulary.words, "fixed": vocabulary.fixed}))
     write_whole(folder / FINGERPRINTS, safetensors.numpy.save({"hashes": reader.fingerprints.hashes}))
     if not (folder / DESCRIPTION).exists():  # Once there, these are in use.
-        reader.task.save_graph(folder / GRAPH)
+        if isinstance(reader.task, CommonsenseTask):
+            reader.task.save_graph(folder / GRAPH)
         for module in reader.modules():
             if isinstance(module, Pretrained):
                 module.save(folder / PRETRAINED)
@@ -125,7 +128,7 @@ def about_weights(folder: Path) -> dict[str, Any]:
         return json.loads(stored.metadata()["about"])
 
 
-def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
+def load_architecture(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
     """Rebuild a stored reader on the CPU, without its weights, executing nothing from its files."""
     with undamaged(folder):
         description = with_stored_graph(with_stored_pretrained(folder), folder)
@@ -138,19 +141,19 @@ def load_outline(folder: Path, changes: options.Node | None = None) -> Reader[An
             description[group][name] = value
         stored = read_mapping(folder / VOCABULARY, schemas.Words)
         reader = build_reader(description, Vocabulary(stored["words"], stored.get("fixed", ())))
-    reader.fingerprints = load_seen(folder)
+    reader.fingerprints = load_fingerprints(folder)
     return reader
 
 
 def load_reader(folder: Path, changes: options.Node | None = None) -> Reader[Any]:
     """Rebuild a stored reader, ready to answer, with any `changes` such as `{"model.beam": 10}`."""
-    reader = load_outline(folder, changes)
+    reader = load_architecture(folder, changes)
     with undamaged(folder):
         reader.load_state_dict(_fine_tuned_weights(reader) | safetensors.torch.load_file(folder / WEIGHTS))
     return reader.eval()
 
 
-def load_seen(folder: Path) -> TrainFingerprints:
+def load_fingerprints(folder: Path) -> TrainFingerprints:
     """Read what a stored model was trained on."""
     with undamaged(folder / FINGERPRINTS):
         return TrainFingerprints(safetensors.numpy.load_file(folder / FINGERPRINTS)["hashes"])

@@ -107,6 +107,7 @@ class FinishedStatus(Status):
     metric: str
     higher_is_better: bool
     notes: list[str]
+    training_notes: list[str]
     scored_on: Annotated[dict[str, str], Field(min_length=1)]
 
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from qa_zoo.data.text import affixes
-from qa_zoo.data.example import Example
 from qa_zoo.data.cache.table import Features, Table
+from qa_zoo.data.example import Example
+from qa_zoo.data.text import affixes
 from qa_zoo.tasks.base import reachable_rows
 
 _SAMPLE, _LEAST_SHARE, _LEAST_COUNT = 2000, 0.02, 3

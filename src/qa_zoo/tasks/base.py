@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 
 from qa_zoo.data.answers import normalize_answer
 from qa_zoo.data.batches import Inputs, Rows
+from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.text.tokenizer import offsets
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
@@ -135,17 +134,11 @@ class Task(ABC, Generic[Inputs]):
         """Find the rows on which a perfect reader would score 100, if it could generate the words of `vocabulary`."""
         return reachable_rows(table)
 
-    def connect(self, graph: str | None, source: Callable[[], Source]) -> None:
-        """Learn where the knowledge graph is, and how to open the data set, which may bring one of its own."""
-
-    def save_graph(self, folder: Path) -> None:
-        """Store any graph that answering needs."""
-
     def notes(self, validation: Table) -> list[str]:
         """Say what else a run's scores should be read with."""
         return []
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         """Complete a question as a user typed it, or refuse it with an `InputError`."""
         return example
 

@@ -20,11 +20,11 @@ from qa_zoo.layers.backend import Backend, set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.readers.base import Reader
 from qa_zoo.readers.optimizers import check_options
-from qa_zoo.runs.model import build_reader, build_task, is_trainable, load_outline, reader_class
+from qa_zoo.runs.model import build_reader, build_task, is_trainable, load_architecture, reader_class
 from qa_zoo.terminal import console
+from qa_zoo.training.model_init import initial_reader, missing_weights
 from qa_zoo.training.multitask import with_auxiliaries
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
-from qa_zoo.training.model_init import fresh_start, missing_weights
 
 
 @dataclass
@@ -106,7 +106,7 @@ def _build_for_training(config: Config, data: QaDataModule, stored: Path | None)
     train = data.table("train")
     check_answers_in_reach(config, data.task, train)
 
-    notes = data.corpus.caveats("train", train.tally)
+    notes = data.corpus.notes("train", train.tally)
     if unusable := len(train) - len(train.trainable):
         notes.append(f"train: left out {unusable:,} of {len(train):,} examples as out of the reader's reach.")
     if held_out := len(train.trainable) - len(data.training_rows()):
@@ -114,10 +114,6 @@ def _build_for_training(config: Config, data: QaDataModule, stored: Path | None)
     notes += data.task.notes(data.table("validation"))
     data, auxiliary_notes = with_auxiliaries(data, config)
 
-    if stored:
-        reader = load_outline(stored)
-    else:
-        reader, _, inherited = fresh_start(config, *data.training_tables().values())
-        reader.fingerprints = inherited
+    reader = load_architecture(stored) if stored else initial_reader(config, list(data.training_tables().values()))
     reader.fingerprints |= data.fingerprints()
     return Built(reader, data, notes + auxiliary_notes)

@@ -13,9 +13,9 @@ from pytorch_lightning.utilities import rank_zero_only
 from qa_zoo import options
 from qa_zoo.config.resolve import flatten
 from qa_zoo.errors import InputError
+from qa_zoo.figures.explanation import Explanation, page
 from qa_zoo.inference.loading import load_model
 from qa_zoo.metrics.base import Scorer
-from qa_zoo.figures.explanation import Explanation, page
 from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run
 from qa_zoo.tasks.base import Evaluation

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from qa_zoo.config.compose import Config, choices, option
-from qa_zoo.data.sources.base import Source
 from qa_zoo.data.cache.table import Table
+from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError
 from qa_zoo.runs.model import reader_class
 from qa_zoo.tasks.base import Task

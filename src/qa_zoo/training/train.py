@@ -8,14 +8,15 @@ from pytorch_lightning import Callback, Trainer
 from qa_zoo import options
 from qa_zoo.config.compose import Config
 from qa_zoo.data.datamodule import QaDataModule
+from qa_zoo.data.leakage import scorable
 from qa_zoo.errors import InputError
+from qa_zoo.inference.evaluate import evaluate, write_results
 from qa_zoo.inference.loading import load_model
-from qa_zoo.inference.evaluate import evaluate, scorable, write_results
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.readers.base import Reader
 from qa_zoo.runs.checkpoints import SafeCheckpointIO
 from qa_zoo.runs.folder import Run
-from qa_zoo.runs.model import load_reader, save_outline, save_weights, with_stored_graph
+from qa_zoo.runs.model import load_reader, save_architecture, save_weights, with_stored_graph
 from qa_zoo.tasks.base import Evaluation
 from qa_zoo.terminal import console
 from qa_zoo.training import loggers
@@ -40,10 +41,10 @@ def train(config: Config, run: Run, modules: Sequence[str]) -> None:
     scorer = data.task.scorer_for(data.corpus.source) or data.task.scorer
     trainer, best, monitor, timer = build_trainer(config, run, scorer)
     reader, data, notes = build(config, data, run.model if is_resumed else None)
-    splits = _splits_to_score(config, reader, data, trainer, notes)
+    splits, split_notes = _splits_to_score(config, reader, data, trainer)
     if is_first_process():
         _record_data(run, data, ["validation", *splits] if learns(config) else splits, learns(config))
-        save_outline(run.model, reader)
+        save_architecture(run.model, reader)
 
     with loggers.opened(trainer.loggers, run, scorer):
         if learns(config):
@@ -60,22 +61,22 @@ def train(config: Config, run: Run, modules: Sequence[str]) -> None:
         elif effort["steps"] and best.best["step"] == 0:
             notes.append("train: no step validated as well as the weights that it started from, so those are kept.")
 
-        test = _test(trainer, run, data, config) if "test" in splits else None
+        test = _test(trainer, run, data, config, split_notes) if "test" in splits else None
         if trainer.is_global_zero:
             evaluations = {"test": test} if test else {}
             if "validation" in splits:  # Its best validation may have been before a resumption.
                 validation = best.evaluation or _validate_stored(trainer, run, data, config)
                 evaluations = {"validation": validation} | evaluations
             effort["examples_per_second"] = monitor.examples_per_second
-            write_results(run, data.corpus, data.task, evaluations, effort, notes)
+            write_results(run, data.corpus, data.task, evaluations, effort, notes, split_notes)
             loggers.log_results(trainer.loggers, run, evaluations[splits[0]])
 
 
 def _splits_to_score(
-    config: Config, reader: Reader[Any], data: QaDataModule, trainer: Trainer, notes: list[str]
-) -> list[str]:
-    """Prepare them now, so that a bad test file does not surface only after training, and add their notes."""
-    splits, refusals = [], []
+    config: Config, reader: Reader[Any], data: QaDataModule, trainer: Trainer
+) -> tuple[list[str], list[str]]:
+    """Prepare them now, so that a bad test file does not surface only after training, and give their notes."""
+    splits, notes, refusals = [], [], []
     wants_test = config["score_test"] and trainer.limit_test_batches
     for split in ("validation", "test") if wants_test else ("validation",):
         is_usable, own_notes = scorable(data.corpus, split, data.task, reader.fingerprints)
@@ -88,7 +89,7 @@ def _splits_to_score(
         raise InputError(" ".join(refusals))
     if not wants_test:
         notes.append("test: not scored, as score_test is false or trainer.limit_test_batches is 0.")
-    return splits
+    return splits, notes
 
 
 def _record_data(run: Run, data: QaDataModule, splits: list[str], is_trained: bool) -> None:
@@ -145,9 +146,10 @@ def _validate_stored(trainer: Trainer, run: Run, data: QaDataModule, config: Con
     )
 
 
-def _test(trainer: Trainer, run: Run, data: QaDataModule, config: Config) -> Evaluation | None:
-    """Test the model as it was saved."""
+def _test(trainer: Trainer, run: Run, data: QaDataModule, config: Config, notes: list[str]) -> Evaluation | None:
+    """Test the model as it was saved, and add to the `notes` what it had to cut short."""
     trainer.strategy.barrier()
     set_backend(reader := load_reader(run.model), config["backend"])
     trainer.test(reader, data, verbose=False)
+    notes += [f"test: {count:,} {label}." for label, count in reader.tally.items()]
     return reader.evaluation

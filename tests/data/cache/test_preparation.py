@@ -10,12 +10,12 @@ import pytest
 
 from qa_zoo.config.compose import compose
 from qa_zoo.data.cache import preparation
-from qa_zoo.data.io import archives
 from qa_zoo.data.cache.preparation import prepare
+from qa_zoo.data.cache.table import MAX_TOKENS, Table
+from qa_zoo.data.io import archives
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.lambada import Lambada
 from qa_zoo.data.sources.stories import Stories
-from qa_zoo.data.cache.table import MAX_TOKENS, Table
 from qa_zoo.data.text.vectors import read_vectors
 from qa_zoo.data.text.vocabulary import UNKNOWN_SLOTS, Vocabulary
 from qa_zoo.errors import InputError
@@ -58,9 +58,9 @@ def test_a_split_is_built_once_however_many_ask():
 
 def test_the_key_is_content_not_name_or_size():
     path = write("a.txt", "ada saw bo . bo saw ada")
-    assert prepare(Lambada(path), "validation", ClozeTask()).example(0).answers[0].text == "ada"
+    assert prepare(Lambada(path, rule="rare_words"), "validation", ClozeTask()).example(0).answers[0].text == "ada"
     write(path, "ada saw bo . bo saw eve")
-    assert prepare(Lambada(path), "validation", ClozeTask()).example(0).answers[0].text == "eve"
+    assert prepare(Lambada(path, rule="rare_words"), "validation", ClozeTask()).example(0).answers[0].text == "eve"
 
 
 def test_a_remembered_digest_notices_a_change(monkeypatch):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.cache import store
-from qa_zoo.data.cache.preparation import prepare
 from qa_zoo.data.cache.code_hash import code_hash
+from qa_zoo.data.cache.preparation import prepare
 from qa_zoo.data.conceptnet import Graph
+from qa_zoo.data.io import archives
 from qa_zoo.data.sources.stories import Stories
 from qa_zoo.tasks.cloze.pointer import ClozeTask
 from tests.helpers import snapshot, write
@@ -134,7 +134,7 @@ def test_a_class_that_is_redefined_in_a_notebook_gets_a_new_key():
 
 @pytest.mark.slow
 def test_a_table_outlives_edits_to_other_sources_but_not_to_the_tokeniser():
-    package = shutil.copytree(Path(store.__file__).parents[1], Path("copy/qa_zoo"))
+    package = shutil.copytree(Path(store.__file__).parents[2], Path("copy/qa_zoo"))
     script = (
         f"from {prepare.__module__} import prepare; from {Stories.__module__} import Stories;"
         f"from {ClozeTask.__module__} import ClozeTask; prepare(Stories(train_size=2), 'train', ClozeTask())"

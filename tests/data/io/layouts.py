@@ -6,15 +6,16 @@ import io
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hypothesis import strategies as st
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.conceptnet import edges
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.example import Answer, Example, Passage, Span
+from qa_zoo.data.io import archives
 from qa_zoo.data.sources.babi import Babi
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.sources.cbt import ChildrensBookTest
@@ -32,7 +33,7 @@ from qa_zoo.data.sources.squad_questions import SquadQuestions
 from qa_zoo.data.sources.wikihop import WikiHop
 from qa_zoo.data.sources.wikiqa import WikiQA
 from qa_zoo.data.text.vectors import read_vectors
-from qa_zoo.inference.score_file import grade
+from qa_zoo.inference.score_file import score_file
 
 _CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from(" ,;|\"'\\[{\t\n\r\x85\u2028")
 _RESERVED = (r"\newline", r"\tab", "<unk>", "/a/[")  # by MCTest, Gigaword and ConceptNet
@@ -152,7 +153,10 @@ RELEASES = {
     "babi": Layout(lines({"en/qa1_a_test.txt": "1 {passage}\n2 {question}\t{answer}\t1"}), examples(Babi), LINE),
     "cnn_cloze": Layout(news_questions, examples(CnnCloze), LINE, "id passage"),
     "lambada": Layout(
-        lines({"lambada_test_plain_text.txt": "{passage} . then {answer}"}), examples(Lambada), LETTERS, "answer"
+        lines({"lambada_test_plain_text.txt": "{passage} . then {answer}"}),
+        examples(partial(Lambada, rule="rare_words")),
+        LETTERS,
+        "answer",
     ),
     "lambada_openai": Layout(
         listed("lambada_test.jsonl", lambda r: {"text": f"{r.passage}. Then {r.answer}"}),
@@ -281,7 +285,7 @@ class Gold(Source):
 
 def graded(protocol):
     def read(folder):
-        evaluation, _ = grade(next(folder.iterdir()), Corpus(Gold()), "test", protocol)
+        evaluation, _ = score_file(next(folder.iterdir()), Corpus(Gold()), "test", protocol)
         assert all(0 <= score <= 100 for score in evaluation.scores.values())
         return [Record(given.id, "", "", given.answer) for _, given, _ in evaluation.answered]
 

@@ -1,5 +1,3 @@
-import csv
-import io
 import json
 import shutil
 from collections import Counter
@@ -12,25 +10,8 @@ from hypothesis import strategies as st
 from qa_zoo.data.example import Span
 from qa_zoo.data.sources.files import Files
 from qa_zoo.errors import InputError, MissingSplitError
-from tests.helpers import example, read, stories, write, write_rows
-
-ROWS = [
-    {"id": "007", "passage": '"Hej," sa Åsa; she left.\nBo stayed.', "question": "Who left?", "answer": "Åsa"},
-    {"id": "b", "passage": "Иван купил хлеб, молоко.", "question": "Кто купил?", "answer": "Иван"},
-]
-EXPECTED = [example(row["passage"], row["question"], row["answer"], id=row["id"]) for row in ROWS]
-
-
-def table(rows=ROWS, separator=",", header=None, end="\n"):
-    stream = io.StringIO()
-    csv.writer(stream, delimiter=separator, lineterminator=end).writerows(
-        [header or rows[0], *(r.values() for r in rows)]
-    )
-    return stream.getvalue()
-
-
-def parsed(name, text, **options):
-    return read(Files(validation=write(name, text), **options), "validation")
+from tests.data.io.user_files import EXPECTED, ROWS, parsed, table
+from tests.helpers import read, stories, write, write_rows
 
 
 @pytest.mark.parametrize(

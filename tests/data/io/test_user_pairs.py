@@ -9,7 +9,7 @@ import pytest
 from qa_zoo.data.example import Fact, Passage
 from qa_zoo.data.sources.files import Files
 from qa_zoo.errors import InputError
-from tests.data.io.test_user_files import EXPECTED, parsed, table
+from tests.data.io.user_files import EXPECTED, parsed, table
 from tests.helpers import example, read, stories, write, write_rows
 
 PAIR = [example("Bo ran; Al hid.", answer="Al hid")]

@@ -2,18 +2,21 @@ import gzip
 import shutil
 import tarfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from qa_zoo.data.text import cloze_questions
 from qa_zoo.data.corpus import Corpus
-from qa_zoo.data.sources.lambada import Lambada, LambadaOpenAI
+from qa_zoo.data.sources import lambada
+from qa_zoo.data.sources.lambada import LambadaOpenAI
+from qa_zoo.data.text import cloze_questions
 from qa_zoo.data.text.tokenizer import Document
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.tasks.cloze.pointer import ClozeTask
 from tests.helpers import read, write, write_rows
 
+Lambada = partial(lambada.Lambada, rule="clause_ends")  # Its questions need no word counts.
 FILLER = "the rain fell on the roof of the old mill all night long ."
 DEV = "nora hid the lamp . `` where is it ? '' asked sam . she smiled and pointed at the dusty lamp"
 TEST = "a ferry crossed at dawn . ivo waved . nobody on the long grey deck ever waved back at poor olga"
@@ -181,7 +184,7 @@ def test_bad_files_are_named(name, content, message):
 
 def test_a_score_says_that_its_split_is_not_the_official_size(release):
     corpus = Corpus(Lambada(str(release)))
-    assert corpus.caveats("test", corpus.table("test", ClozeTask()).tally) == [
+    assert corpus.notes("test", corpus.table("test", ClozeTask()).tally) == [
         "test: 1 examples, where the official split has 5,153."
     ]
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from qa_zoo.data.cache.table import Table
 from qa_zoo.data.sources.babi import Babi
 from qa_zoo.data.sources.cbt import ChildrensBookTest
 from qa_zoo.data.sources.lambada import Lambada, LambadaOpenAI
 from qa_zoo.data.sources.mctest import MCTest
-from qa_zoo.data.cache.table import Table
 from qa_zoo.tasks.cloze.pointer import ClozeTask
 from tests.helpers import read
 
@@ -16,8 +16,8 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "options", "sizes"),
     [
-        (Lambada, {}, {"validation": 4869, "test": 5153}),
-        (Lambada, {"subset": "control"}, {"test": 5000}),
+        (Lambada, {"rule": "rare_words"}, {"validation": 4869, "test": 5153}),
+        (Lambada, {"rule": "rare_words", "subset": "control"}, {"test": 5000}),
         (LambadaOpenAI, {}, {"test": 5153}),
         (ChildrensBookTest, {}, {"validation": 2000, "test": 2500}),
         (Babi, {"task": 19}, {"train": 900, "validation": 100, "test": 1000}),
@@ -34,5 +34,5 @@ def test_splits_have_their_official_sizes(real_data, source, options, sizes):
 def test_a_pointing_reader_can_reach_82_6_percent_of_lambada(real_data):
     if not (real_data / "lambada").exists():
         pytest.skip("needs $QA_ZOO_DATA/lambada")
-    table = Table.of(read(Lambada(), "test"), ClozeTask().featurize)
+    table = Table.of(read(Lambada(rule="rare_words"), "test"), ClozeTask().featurize)
     assert round(100 * len(table.trainable) / len(table), 1) == 82.6

@@ -6,8 +6,8 @@ from torch import cat
 
 from qa_zoo.data.text.tokenizer import words
 from qa_zoo.data.text.vocabulary import BEGIN, BEGIN_ID, END, UNKNOWN_ID, UNKNOWN_SLOTS
-from tests.readers.generative.helpers import EXAMPLES, lively
 from tests.helpers import batch_of, write
+from tests.readers.generative.helpers import EXAMPLES, lively
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
 

@@ -12,13 +12,12 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from qa_zoo.data.cache import store
-from qa_zoo.data.cache import table
 from qa_zoo.data.batches import Featurizer
+from qa_zoo.data.cache import store, table
 from qa_zoo.data.cache.code_hash import code_hash
-from qa_zoo.data.example import Example
-from qa_zoo.data.sources.base import Source
 from qa_zoo.data.cache.table import Column, Table, TableBuilder
+from qa_zoo.data.example import Example
+from qa_zoo.data.sources.base import Size, Source
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import track
 
@@ -59,8 +58,8 @@ class _TableWriter:
         dtypes: dict[str, str] = {}
         examples = track(read(self.source, self.split, tally, self.limit), f"Preparing {self.split} examples")
         while chunk := list(islice(examples, _CHUNK)):
-            tally["examples"] += len(chunk)
-            tally["labelled"] += sum(bool(example.answers) for example in chunk)
+            tally[Size.EXAMPLES] += len(chunk)
+            tally[Size.LABELLED] += sum(bool(example.answers) for example in chunk)
             columns = builder.columns(chunk)
             digest.update(columns[table.EXAMPLE].values.tobytes())
             for name, column in columns.items():
@@ -74,6 +73,7 @@ class _TableWriter:
             raise InputError(
                 f"The {self.split} split of {self.source.title} has no examples{counted}. Check its files."
             )
+        tally.update(builder.tally)
         index = {"columns": dtypes, "texts": builder.texts, "lexicon": builder.lexicon, "tally": tally}
         (folder / "index.json").write_text(json.dumps(index | {"digest": digest.hexdigest()}))
 

@@ -23,8 +23,8 @@ import xxhash
 from filelock import FileLock
 from pydantic import NonNegativeFloat, TypeAdapter, ValidationError
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.cache.atomic import empty_draft, publish
+from qa_zoo.data.io import archives
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import console
 

@@ -6,11 +6,12 @@ again within each example, so that equal words can be matched whether or not a m
 
 import struct
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,11 +40,13 @@ class Features(NamedTuple):
         texts: Word sequences by name. Batches are bucketed by the length of the first. Inputs come before targets.
         arrays: Any other sequences of integers, by name.
         trainable: Whether the loss is defined. The example is scored in any case.
+        counts: What had to be cut or left out, under the labels that a note will show: "passages were cut".
     """
 
     texts: dict[str, list[str]]
     arrays: dict[str, list[int]]
     trainable: bool
+    counts: Mapping[str, int] = MappingProxyType({})
 
 
 class Column:
@@ -74,7 +77,7 @@ class Table:
             distinct word, 2 for its second, and so on. The column `WORDS` gives each identity's place in `lexicon`.
         texts: Which columns are texts.
         lexicon: Every word of the split, after the padding.
-        tally: What the source counted.
+        tally: What the source and the task counted.
         digest: A hash of the examples, equal for equal examples whatever format they came in.
     """
 
@@ -88,7 +91,7 @@ class Table:
     def of(cls, examples: Iterable[Example], featurize: Callable[[Example], Features]) -> "Table":
         """Build a table in memory."""
         builder = TableBuilder(featurize)
-        return cls(builder.columns(examples), builder.texts, builder.lexicon)
+        return cls(builder.columns(examples), builder.texts, builder.lexicon, builder.tally)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -140,6 +143,7 @@ class TableBuilder:
     def __init__(self, featurize: Callable[[Example], Features]) -> None:
         self._featurize = featurize
         self.texts: list[str] = []
+        self.tally: Counter[str] = Counter()
         self._lexicon: defaultdict[str, int] = defaultdict(count(1).__next__, {PADDING: 0})
 
     @property
@@ -157,6 +161,8 @@ class TableBuilder:
             check_size(example, sum(map(len, texts)), "characters", _MAX_CHARACTERS)  # before the work of tokenising
             features = self._featurize(example)
             check_size(example, sum(map(len, features.texts.values())), "tokens", MAX_TOKENS)
+            if features.counts:
+                self.tally += Counter(features.counts)
             identities: defaultdict[str, int] = defaultdict(count(1).__next__)
             rows = {name: list(map(identities.__getitem__, text)) for name, text in features.texts.items()}
             rows |= features.arrays

@@ -43,8 +43,8 @@ def relation_name(given: str) -> str:
 
 def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
     """Yield a file's edges."""
-    if (records := records.BY_SUFFIX.get(member.suffix)) is not None:
-        return of_rows(records(member), tally)
+    if (read_rows := records.BY_SUFFIX.get(member.suffix)) is not None:
+        return of_rows(read_rows(member), tally)
     opening = member.opening(_OPENING_LINES)
     if opening and opening[0].startswith(_ASSERTION) and "\t/r/" in opening[0]:
         return _english(_assertions(member), tally)
@@ -58,9 +58,9 @@ def read(member: Member, tally: Counter[str]) -> Iterator[Edge]:
     return _english(_triples(member, opening), tally)
 
 
-def of_rows(records: Iterable[Row], tally: Counter[str]) -> Iterator[Edge]:
+def of_rows(rows: Iterable[Row], tally: Counter[str]) -> Iterator[Edge]:
     """Yield the edges of records that name their columns."""
-    return _english(_named(records), tally)
+    return _english(_named(rows), tally)
 
 
 def _columns(names: Iterable[str]) -> list[str]:

@@ -14,13 +14,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.cache import store
-from qa_zoo.data.text import tokenizer
 from qa_zoo.data.cache.code_hash import code_hash
 from qa_zoo.data.conceptnet import edges
 from qa_zoo.data.conceptnet.edges import Edge, HasEdges
+from qa_zoo.data.io import archives
 from qa_zoo.data.io.records import Hub
+from qa_zoo.data.text import tokenizer
 from qa_zoo.errors import InputError
 from qa_zoo.terminal import track
 

@@ -15,7 +15,7 @@ def passages(value: Any, label: str) -> tuple[Passage, ...]:
     found = []
     for title, paragraph in _pairs(value, "sentences", label):
         sentences = Row({"sentences": paragraph}, label).texts("sentences")
-        spaced = [" " * bool(number and text[:1].strip()) + text for number, text in enumerate(sentences)]
+        spaced = [f" {text}" if number and text[:1].strip() else text for number, text in enumerate(sentences)]
         found.append(Passage("".join(spaced), title, tuple(accumulate(map(len, spaced), initial=0))[:-1]))
     return tuple(found)
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from qa_zoo.data.text.bits import ITEM, Width, spell
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.generated import GeneratedSource
+from qa_zoo.data.text.bits import ITEM, Width, spell
 from qa_zoo.errors import InputError
 
 Items = Annotated[int, Field(ge=2)]

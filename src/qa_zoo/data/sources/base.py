@@ -5,13 +5,22 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 
 import xxhash
 
 from qa_zoo.data.example import Example
 
-SAMPLED_FROM = "sampled_from"  # In a sample's tally, the number of examples that it was drawn from.
 _SAMPLE_SEED = 1
+
+
+class Size(StrEnum):
+    """The keys of a tally that measure a split. Any other key is a label, and is shown with its count as a note."""
+
+    EXAMPLES = "examples"
+    LABELLED = "labelled"
+    SAMPLED_FROM = "sampled_from"  # the number of examples that a sample was drawn from
+    NOVELS = "novels"
 
 
 def sample_rank(key: str) -> int:
@@ -24,7 +33,7 @@ def draw_sample(examples: Iterable[Example], size: int, tally: Counter[str]) -> 
 
     def ranked() -> Iterator[tuple[int, int, Example]]:
         for position, example in enumerate(examples):
-            tally[SAMPLED_FROM] += 1
+            tally[Size.SAMPLED_FROM] += 1
             yield sample_rank(example.id), position, example
 
     for _, _, example in sorted(heapq.nsmallest(size, ranked()), key=lambda drawn: drawn[1]):
@@ -77,7 +86,7 @@ class Source(ABC):
         return True
 
     def official_size(self, split: str) -> dict[str, int]:
-        """Give the full release's size, in `"examples"` or in anything else that `examples` tallies."""
+        """Give the full release's size, in examples or in another `Size` that `examples` tallies."""
         return {}
 
     @abstractmethod

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.example import SPLITS, Answer, Example, Passage
+from qa_zoo.data.io import archives
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource

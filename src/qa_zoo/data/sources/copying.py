@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import PositiveInt
 
-from qa_zoo.data.text.bits import Width, spell
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.generated import GeneratedSource
+from qa_zoo.data.text.bits import Width, spell
 from qa_zoo.errors import InputError
 
 

@@ -10,18 +10,18 @@ from typing import Literal, NamedTuple
 
 import xxhash
 
-from qa_zoo.data.text import cloze_questions
-from qa_zoo.data.io import archives
 from qa_zoo.data import overlap
 from qa_zoo.data.example import SPLITS, Example, Passage
+from qa_zoo.data.io import archives
 from qa_zoo.data.io.records import Hub, Row
-from qa_zoo.data.sources.base import Source
-from qa_zoo.data.text.tokenizer import BLANK, words
 from qa_zoo.data.io.user import checks, formats, nesting, prose
 from qa_zoo.data.io.user.columns import Columns, Role
 from qa_zoo.data.io.user.discovery import Selection, discover, existing
 from qa_zoo.data.io.user.examples import RowReader
 from qa_zoo.data.io.user.holdout import Holdout, Unit
+from qa_zoo.data.sources.base import Source
+from qa_zoo.data.text import cloze_questions
+from qa_zoo.data.text.tokenizer import BLANK, words
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import console, harmless
 
@@ -220,8 +220,8 @@ class Files(Source):
         for number, row in enumerate(chain([first], rows), 1):
             tally: Counter[str] = Counter()
             example = self._reader.example(row, number, tally)
-            posed = example if self._columns.pairs else cloze_questions.with_question(example, row.label)
-            yield _Part(_filled(example), [posed], tally)
+            prepared = example if self._columns.pairs else cloze_questions.with_question(example, row.label)
+            yield _Part(_filled(example), [prepared], tally)
 
     def _unit(self, part: _Part) -> Unit:
         key = xxhash.xxh3_64_intdigest(" ".join(words(part.whole.context)).encode(errors="replace"), self.seed)

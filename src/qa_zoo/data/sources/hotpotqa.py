@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from qa_zoo.data.io import records
-from qa_zoo.data.io import titled_passages
 from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.io import records, titled_passages
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource

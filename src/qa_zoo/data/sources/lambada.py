@@ -7,19 +7,19 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import xxhash
 
-from qa_zoo.data.text import cloze_questions
-from qa_zoo.data.io import records
 from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Hub, Row
-from qa_zoo.data.sources.base import SAMPLED_FROM, draw_sample, sample_rank
+from qa_zoo.data.sources.base import Size, draw_sample, sample_rank
 from qa_zoo.data.sources.published import PublishedSource
+from qa_zoo.data.text import cloze_questions
 from qa_zoo.data.text.tokenizer import BLANK, Document, count_words, offsets, words
 from qa_zoo.errors import InputError, MissingSplitError
 from qa_zoo.terminal import track
@@ -56,7 +56,7 @@ def _usable_novels(
 ) -> Iterator[tuple[Document, str]]:
     seen = set()
     for given in track(texts, "Cutting questions from novels"):
-        tally["novels"] += 1
+        tally[Size.NOVELS] += 1
         text = " ".join(given.split())  # The release has line breaks; the hub's copy may not.
         name, novel = xxhash.xxh3_64_hexdigest(text.encode()), Document(text)
         if name in seen:
@@ -77,7 +77,7 @@ class Lambada(PublishedSource):
         subset: `control` makes the test split the control set: passages drawn at random, not chosen to be hard.
     """
 
-    rule: Literal[cloze_questions.Rule, "rare_words"] = "clause_ends"
+    rule: Literal[cloze_questions.Rule, "rare_words"] = field(kw_only=True)
     subset: Literal["control"] | None = None
 
     folder = "lambada"
@@ -124,7 +124,7 @@ class Lambada(PublishedSource):
             texts = heapq.nsmallest(count, track(self._novel_texts(), "Sampling novels"), key=_novel_rank)
             own: Counter[str] = Counter()
             drawn = list(draw_sample(self._from_novels(lambda: texts, own), size, own))
-            if len(texts) == count and own[SAMPLED_FROM] > size:
+            if len(texts) == count and own[Size.SAMPLED_FROM] > size:
                 tally.update(own | Counter({"novels were drawn at random to cut the sample from": count}))
                 return iter(drawn)
         return super().sample(split, tally, size)

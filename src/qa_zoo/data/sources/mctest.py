@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qa_zoo.data.io import archives
 from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.io import archives
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
-from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.io.user import tables
+from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
 _LETTERS = ("A", "B", "C", "D")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import SPLIT_NAMES, Row, at_least_one
-from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.io.user import tables
+from qa_zoo.data.sources import pretokenized
+from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError, MissingSplitError
 
 _SIZES = {"train": 32_747, "validation": 3461, "test": 10_557}

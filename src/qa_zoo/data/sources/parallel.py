@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
+from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -49,8 +49,11 @@ class ParallelSource(PublishedSource):
             source, targets = row.text("source"), row.texts("targets")
             if not targets:
                 raise InputError(f"{row.label} has no reference. Check that the files match line by line.")
-            tally.update(["sources are empty"] * (not source))
-            yield Example(f"{split}-{number}", "", (Passage(source),), tuple(map(Answer, targets)), tags=pretokenized.TAGS)
+            if not source:
+                tally["sources are empty"] += 1
+            yield Example(
+                f"{split}-{number}", "", (Passage(source),), tuple(map(Answer, targets)), tags=pretokenized.TAGS
+            )
 
 
 def _lines(member: Member) -> Iterator[str]:

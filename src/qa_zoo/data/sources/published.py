@@ -9,8 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import ClassVar
 
-from qa_zoo.data.io import archives
-from qa_zoo.data.io import records
+from qa_zoo.data.io import archives, records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Hub, Row
 from qa_zoo.data.sources.base import Source
@@ -82,7 +81,9 @@ class PublishedSource(Source):
         if self._local is None:
             yield from self.remote(split).rows(split)
             return
-        members = records.at_least_one(archives.members_of(self.locate(self._local, split), pattern), self._missing(split))
+        members = records.at_least_one(
+            archives.members_of(self.locate(self._local, split), pattern), self._missing(split)
+        )
         first = next(members)
         members = chain([first], members)
         read = records.BY_SUFFIX.get(first.suffix)
@@ -124,7 +125,9 @@ class PublishedSource(Source):
             found: Collection[Path] = [] if self._is_one_split and split != self.file_split else [root]
         else:
             found = (
-                archives.Listing(root, self._pattern(split)) or self._hub_files(root, split) or self.archives(root, split)
+                archives.Listing(root, self._pattern(split))
+                or self._hub_files(root, split)
+                or self.archives(root, split)
             )
         if not found:
             raise self._missing(split)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import ClassVar
 
-from qa_zoo.data.io import records
 from qa_zoo.data.example import Example, Passage
+from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.offsets import placed
 from qa_zoo.data.io.records import Row

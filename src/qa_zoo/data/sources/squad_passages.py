@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from qa_zoo.data.example import Answer, Example, Passage, Span
-from qa_zoo.data.text.retrieval import BM25
 from qa_zoo.data.sources.squad import Squad
+from qa_zoo.data.text.retrieval import BM25
 
 
 @dataclass

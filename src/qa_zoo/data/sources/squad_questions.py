@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.io import archives
 from qa_zoo.data.sources import pretokenized
-from qa_zoo.data.example import Answer, Example, Passage
 from qa_zoo.data.sources.parallel import ParallelSource
 from qa_zoo.data.sources.squad import Squad
 from qa_zoo.data.text.tokenizer import offsets, sentence_starts, words

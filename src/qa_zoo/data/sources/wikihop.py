@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from qa_zoo.data.io import records
 from qa_zoo.data.example import Answer, Example, Passage
+from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
 from qa_zoo.data.sources.published import PublishedSource

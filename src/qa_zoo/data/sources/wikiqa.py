@@ -8,8 +8,8 @@ from itertools import groupby
 from qa_zoo.data.example import Answer, Example, Passage, Span
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
-from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.data.io.user import tables
+from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
 _SIZES = {"train": 2118, "validation": 296, "test": 633}
@@ -53,5 +53,6 @@ class WikiQA(PublishedSource):
                 if (label := str(row.values.get("label"))) not in ("0", "1"):
                     raise InputError(f"{row.label}: the label is {label}, not 0 or 1.")
                 passages.append(Passage(text := row.text("answer"), row.text("document_title", "")))
-                answers += [Answer(text, Span(place, 0, len(text)))] * int(label)
+                if int(label):
+                    answers.append(Answer(text, Span(place, 0, len(text))))
             yield Example(str(number), question, tuple(passages), tuple(answers))

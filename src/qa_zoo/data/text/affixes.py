@@ -14,9 +14,9 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from qa_zoo.data.text import tokenizer
 from qa_zoo.data.answers import normalize_answer
 from qa_zoo.data.example import Example, Span
+from qa_zoo.data.text import tokenizer
 
 _WORD = regex.compile(rf"{tokenizer.LETTER}+(?:['\u2019]{tokenizer.LETTER}+)*", regex.V1)
 _AFFIX = regex.compile(r"-'?\p{L}.*|.*[\p{L}\p{M}]'?-")  # The 181 of 1817 is none.

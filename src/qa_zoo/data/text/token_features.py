@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_zoo.data.text import tagger
-from qa_zoo.data.text import tokenizer
-from qa_zoo.data.text.affixes import find_phrases, split_affixes, substring_spans
-from qa_zoo.data.example import Example, Fact, Passage, Span, passage_starts
 from qa_zoo.data.cache.table import check_size
+from qa_zoo.data.example import Example, Fact, Passage, Span, passage_starts
+from qa_zoo.data.text import tagger, tokenizer
+from qa_zoo.data.text.affixes import find_phrases, split_affixes, substring_spans
 from qa_zoo.data.text.tokenizer import FullStops
 
 Numbers = NDArray[np.int64]
@@ -87,9 +86,9 @@ def split_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 17)  # The trie has a split prepared twice, and tagging is by far its slowest part.
-def _tagged(text: str, tagger: str) -> NDArray[np.uint32]:
+def _tagged(text: str, pipeline: str) -> NDArray[np.uint32]:
     """Give the tokens' further marks, and below them the hashes of their true lemmas."""
-    tags = tagger.tag([piece.replace(_LONE_HYPHEN, "-") for piece in tokenizer.pieces(_parted(text))], tagger)
+    tags = tagger.tag([piece.replace(_LONE_HYPHEN, "-") for piece in tokenizer.pieces(_parted(text))], pipeline)
     parts, entities, lemmas = np.array([*tags[:2], list(map(_hashed, tags.lemmas))], np.uint32)
     return np.stack([parts << PART_OF_SPEECH.shift | entities << ENTITY.shift, lemmas])
 

@@ -151,7 +151,7 @@ class GatedAttentionReader(OriginalGatedAttentionReader):
         dropout: Probability,
         question_match: bool,
         features: bool,
-        discourse: bool = False,
+        discourse: bool,
     ) -> None:
         extra_widths = (DiscourseFeatures.width if discourse else 0, WORD_FEATURES if features else 0)
         super().__init__(embedder, hidden, hops, gate, dropout, question_match, extra_widths)

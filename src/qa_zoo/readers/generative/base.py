@@ -9,14 +9,11 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_zoo.data.batches import Batch
-from qa_zoo.data.corpus import counted
 from qa_zoo.data.text.vocabulary import RESERVED_WORDS
 from qa_zoo.layers.decoding import CopyingDecoder, DecoderSession, Phrases, Scored, beam_search
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.transfer import init_new_classes, resized_classifier
 from qa_zoo.readers.trainable import TrainableReader
-from qa_zoo.tasks.base import Answered
 from qa_zoo.tasks.generative.base import Alignment, Explained, Generated, GenerationBatch, GenerationTask
 
 _CANDIDATES_AT_ONCE = 8
@@ -128,12 +125,6 @@ class GenerativeReader(TrainableReader[GenerationBatch]):
         init_new_classes(
             session.decoder.output, self.new_outputs, lambda: session.score(sample.answer), sample.answer.words
         )
-
-    def answer(self, batches: list[Batch[GenerationBatch]]) -> list[Answered]:
-        for rows in (batch.rows for batch in batches):
-            if not rows.dataset.table.tally:  # A data set's counts are among its caveats already.
-                self.tally.update(counted(rows.dataset.table, rows.indices))
-        return super().answer(batches)
 
 
 def _alignment(session: DecoderSession, phrases: Phrases, scored: Scored) -> Alignment:

@@ -11,7 +11,7 @@ sentence simplification.
 Departures: those of `pointer_generator`; and the penalty is squared, as in that code.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from operator import attrgetter
 from typing import Any, Literal, cast
@@ -25,6 +25,7 @@ from qa_zoo.data.multitask import Cycle, MultitaskBatch
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import DecoderSession
 from qa_zoo.layers.embedding import Embedder
+from qa_zoo.layers.transfer import transfer_weights
 from qa_zoo.readers.generative.pointer_generator import PointerGenerator, Stage
 from qa_zoo.tasks.generative.base import GenerationBatch
 
@@ -96,6 +97,20 @@ class MultitaskSummarizer(PointerGenerator):
         """Find a task's network."""
         return cast(PointerGenerator, self.auxiliaries[skill]) if skill in self.auxiliaries else self
 
+    def warm_start(self, parents: Mapping[str, nn.Module]) -> None:
+        """Give some tasks the weights of single-task networks. Shared weights end as the first task's."""
+        if idle := parents.keys() - self.cycle.shares.keys():
+            raise InputError(f"warm_start.{min(idle)} names a run, but model.mixing gives that task no steps.")
+        for skill in reversed([skill for skill in self.cycle.shares if skill in parents]):
+            parent = parents[skill]
+            if type(parent) is not PointerGenerator or _sizes(parent) != _sizes(self):
+                raise InputError(
+                    f"warm_start.{skill} is not a pointer_generator of this model's sizes. "
+                    "Keep model.hidden, model.layers and the embedding's width and parts the same."
+                )
+            vocabularies = self.indexing.vocabulary, parent.indexing.vocabulary
+            transfer_weights(self.network(skill), parent, *vocabularies, partial=True)
+
     def stage_at(self, step: int) -> Stage:
         """An auxiliary task's partner is the first task, whose own partner is each of the others in turn."""
         (skill, taken), (first, *others) = self.cycle.turn(step), self.cycle.shares
@@ -121,3 +136,9 @@ class MultitaskSummarizer(PointerGenerator):
         own, other = self.network(skill), self.network(partner)
         squares = [(weight(own) - weight(other).detach()).square().sum() for weight in map(attrgetter, self.tied)]
         return torch.stack([self.decoder.cover.new_zeros(()), *squares]).sum()
+
+
+def _sizes(network: PointerGenerator) -> list[object]:
+    embedder = network.embedder
+    parts = [list(embedder.parts), embedder.indexing.vocabulary.fixed]
+    return [network.decoder.output.in_features, len(network.encoders), embedder.width, *parts]

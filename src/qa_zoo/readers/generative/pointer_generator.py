@@ -27,7 +27,6 @@ from qa_zoo.layers.dropout import Dropout
 from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.linear import Linear
 from qa_zoo.layers.recurrence import BiLSTM
-from qa_zoo.layers.transfer import transfer_weights
 from qa_zoo.options import Probability
 from qa_zoo.readers.generative.base import GenerativeReader
 from qa_zoo.tasks.generative.base import GenerationBatch, SummaryTask
@@ -134,7 +133,3 @@ class PointerGenerator(GenerativeReader):
         if self.stage.covering and self.coverage_lr:
             for group in self.trainer.optimizers[0].param_groups:
                 group["lr"] = self.coverage_lr
-
-    def adopt(self, parent: "PointerGenerator") -> None:
-        """Start from the weights of a single-task network of the same sizes, matching words across vocabularies."""
-        transfer_weights(self, parent, self.indexing.vocabulary, parent.indexing.vocabulary, partial=True)

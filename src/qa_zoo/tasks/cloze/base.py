@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_zoo.data.text.affixes import split_affixes, token_offsets
 from qa_zoo.data.batches import Inputs
-from qa_zoo.data.text.cloze_questions import with_question
-from qa_zoo.data.example import Example
 from qa_zoo.data.cache.table import Table
+from qa_zoo.data.example import Example
+from qa_zoo.data.text.affixes import split_affixes, token_offsets
+from qa_zoo.data.text.cloze_questions import with_question
 from qa_zoo.data.text.tokenizer import BLANK, has_symbols, pieces, with_symbols, words
 from qa_zoo.data.text.vocabulary import BEGIN, END
 from qa_zoo.metrics.accuracy import Accuracy
@@ -26,7 +26,7 @@ class BlankTask(Task[Inputs]):
 
     scorer = Accuracy
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         return with_question(example, f"Question {example.id}")
 
 

@@ -8,8 +8,8 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, places
-from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.cache.table import Features
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.text.tokenizer import is_punctuation, words
 from qa_zoo.tasks.cloze.base import CandidateTask
 

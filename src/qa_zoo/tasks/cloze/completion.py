@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from qa_zoo.data.batches import Rows
-from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.cache.table import Features
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.text.tokenizer import BLANK, words
 from qa_zoo.tasks.base import REACHABLE, is_right
 from qa_zoo.tasks.cloze.base import BlankTask

@@ -9,10 +9,10 @@ import numpy as np
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from qa_zoo.data.text.affixes import find_phrases
 from qa_zoo.data.batches import Rows, Text
-from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.cache.table import Features
+from qa_zoo.data.example import Example, Prediction
+from qa_zoo.data.text.affixes import find_phrases
 from qa_zoo.data.text.tokenizer import is_punctuation, is_stop_word, words
 from qa_zoo.tasks.cloze.base import CandidateTask
 

@@ -13,9 +13,9 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text, bucket
+from qa_zoo.data.cache.table import WORDS, Features, Table
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.cache.table import WORDS, Features, Table
 from qa_zoo.data.sources.pretokenized import is_tokenised
 from qa_zoo.data.text.tokenizer import offsets, words
 from qa_zoo.data.text.vocabulary import BEGIN, END, END_ID, Vocabulary
@@ -115,7 +115,7 @@ class GenerationTask(Task[GenerationBatch]):
         limits = search_limits(train, self.search_limits)
         return {} if limits == self.search_limits else {"search_limits": list(limits)}
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         if not example.context.strip():
             raise InputError(f"Question {example.id}: the passage is empty.")
         return example
@@ -131,16 +131,13 @@ class GenerationTask(Task[GenerationBatch]):
 
         texts = {"source": self._source(kept_passage, kept_question, BEGIN), "question": [*kept_question, END]}
         texts |= {name: list(chain(*listed)) for name, listed in phrases.items()}
-        cut = {
-            "passages were cut to task.max_passage tokens": len(kept_passage) < len(passage),
-            "questions were cut to task.max_question tokens": len(kept_question) < len(question),
-        }
         arrays = {f"{name}_sizes": list(map(len, listed)) for name, listed in phrases.items()}
-        arrays |= {what: [int(happened)] for what, happened in cut.items()}
-        arrays["references are longer than task.max_answer allows"] = [
-            sum(len(r) >= self.max_answer for r in references)
-        ]
-        return Features(texts, arrays, trainable=bool(references))
+        counts = {
+            "passages were cut to task.max_passage tokens": int(len(kept_passage) < len(passage)),
+            "questions were cut to task.max_question tokens": int(len(kept_question) < len(question)),
+            "references are longer than task.max_answer allows": sum(len(r) >= self.max_answer for r in references),
+        }
+        return Features(texts, arrays, trainable=bool(references), counts=counts)
 
     def _kept(self, passage: list[str], question: list[str]) -> Sequence[int]:
         if self.keep == "relevant" and len(passage) > self.max_passage:

@@ -9,11 +9,11 @@ from torch.nn.functional import pad
 
 from qa_zoo.data import conceptnet
 from qa_zoo.data.batches import Rows
+from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.conceptnet import Graph, PathFinder, Rule
 from qa_zoo.data.evidence import Evidence, Ranking
 from qa_zoo.data.example import Example
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.layers.decoding import Phrases
 from qa_zoo.tasks.generative.base import Explained, GenerationBatch, GenerationTask, phrase_words, phrases
 
@@ -50,6 +50,7 @@ class CommonsenseTask(GenerationTask):
         self._data: Callable[[], Source | None] = lambda: None
 
     def connect(self, graph: str | None, source: Callable[[], Source]) -> None:
+        """Learn where the graph is, and how to open the data set, which may bring one of its own."""
         self._data = source
         if self.stop_words is not None:
             found = Graph.find(graph, None if graph else source())
@@ -57,6 +58,7 @@ class CommonsenseTask(GenerationTask):
             self.graph = found.digest
 
     def save_graph(self, folder: Path) -> None:
+        """Store the graph, which answering needs."""
         if self.finder:
             self.finder.graph.save(folder)
 
@@ -79,9 +81,11 @@ class CommonsenseTask(GenerationTask):
     def featurize(self, example: Example) -> Features:
         features = super().featurize(example)
         sizes = features.arrays["paths_sizes"]
-        features.arrays["questions have no path through the graph"] = [int(bool(self.finder) and not sizes)]
-        features.arrays["paths were cut to task.max_path tokens"] = [sum(size > self.max_path for size in sizes)]
-        return features
+        counts = {
+            "questions have no path through the graph": int(bool(self.finder) and not sizes),
+            "paths were cut to task.max_path tokens": sum(size > self.max_path for size in sizes),
+        }
+        return features._replace(counts={**features.counts, **counts})
 
     def collate(self, rows: Rows) -> GenerationBatch:
         paths = (pad(part, (0, self.max_path - part.shape[2])) for part in phrases(rows, "paths"))

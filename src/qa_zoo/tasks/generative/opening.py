@@ -6,8 +6,8 @@ from jaxtyping import Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows
-from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.cache.table import Features
+from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.text.tokenizer import offsets, sentence_starts, words
 from qa_zoo.metrics.rouge import Rouge
 from qa_zoo.tasks.base import REACHABLE, Task

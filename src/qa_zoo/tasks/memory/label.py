@@ -9,10 +9,10 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text
-from qa_zoo.data.text.cloze_questions import with_question
+from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.cache.table import Features, Table
+from qa_zoo.data.text.cloze_questions import with_question
 from qa_zoo.data.text.tokenizer import offsets, words
 from qa_zoo.data.text.vocabulary import END
 from qa_zoo.errors import InputError
@@ -75,7 +75,7 @@ class LabelTask(Task[Any]):
         recurring = sorted(answer for answer, count in counts.most_common(_MOST_LABELS) if count > 1)
         return {"labels": list({_normalised(label): label for label in (*(self.labels or ()), *recurring)}.values())}
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         if example.candidates and not self._choices(example):
             known = ", ".join(self.labels or ())[:200]
             raise InputError(f"Question {example.id}: no candidate is among this model's answers, which are {known}.")

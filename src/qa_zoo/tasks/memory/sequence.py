@@ -8,11 +8,11 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows
-from qa_zoo.data.text.bits import ITEM, MOST_BITS, QUERY, Width
+from qa_zoo.data.cache.table import Features
 from qa_zoo.data.evidence import Evidence, Grid
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.cache.table import Features
+from qa_zoo.data.text.bits import ITEM, MOST_BITS, QUERY, Width
 from qa_zoo.errors import InputError
 from qa_zoo.tasks.memory.label import LabelBatch, LabelTask
 
@@ -81,10 +81,10 @@ class SequenceTask(LabelTask):
     def _sizes(self, form: str, examples: list[Example]) -> dict[str, Any]:
         return {"bits": len(_parse(examples[0])[0][0][0])} if form in _BIT_FORMS else super()._sizes(form, examples)
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         if self.reads_bits and example.candidates:
             raise InputError(f"Question {example.id}: this model writes bit vectors, and takes no candidates.")
-        return super().pose(example)
+        return super().prepare_example(example)
 
     def steps(self, example: Example) -> list[str]:
         if (form := self.form_of(example)) not in _BIT_FORMS:
@@ -111,8 +111,8 @@ class SequenceTask(LabelTask):
 
     def featurize(self, example: Example) -> Features:
         if self.form_of(example) not in _BIT_FORMS:
-            texts, arrays, trainable = super().featurize(example)
-            return Features(texts, arrays | {"codes": []}, trainable)
+            features = super().featurize(example)
+            return features._replace(arrays=features.arrays | {"codes": []})
         steps, answer = self.steps(example), example.answers[0].text.split() if example.answers else []
         trainable = len(answer) == steps.count(ANSWER)
         if trainable:

@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_zoo.data.batches import Rows
+from qa_zoo.data.cache.table import Features, check_size
 from qa_zoo.data.evidence import Evidence, Shading
 from qa_zoo.data.example import Example, Prediction
-from qa_zoo.data.text.token_features import Marked
 from qa_zoo.data.sources.base import Source
-from qa_zoo.data.cache.table import Features, check_size
+from qa_zoo.data.text.token_features import Marked
 from qa_zoo.data.text.tokenizer import FullStops
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.metrics.facts import SupportingFacts

@@ -6,9 +6,9 @@ from jaxtyping import Bool, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, bucket, places
+from qa_zoo.data.cache.table import MAX_TOKENS, Features, check_size
 from qa_zoo.data.example import Example
 from qa_zoo.data.text.token_features import Numbers
-from qa_zoo.data.cache.table import MAX_TOKENS, Features, check_size
 from qa_zoo.tasks.base import REACHABLE
 from qa_zoo.tasks.ranking.passages import passage_arrays
 from qa_zoo.tasks.span.chunks import ChunkTask, SpanBatch

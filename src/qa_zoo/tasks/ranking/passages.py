@@ -8,10 +8,10 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from qa_zoo.data.batches import Rows, Text
+from qa_zoo.data.cache.table import Features
 from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
 from qa_zoo.data.text.token_features import Marked, relevant_passages
-from qa_zoo.data.cache.table import Features
 from qa_zoo.data.text.tokenizer import FullStops
 from qa_zoo.metrics.trec import Trec
 from qa_zoo.tasks.base import Task
@@ -66,7 +66,7 @@ class RankingTask(Task[RankingBatch]):
     def __init__(self, full_stops: FullStops = "all") -> None:
         self.full_stops = full_stops
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         return require_question(example)
 
     def featurize(self, example: Example) -> Features:

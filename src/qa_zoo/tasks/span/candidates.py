@@ -47,7 +47,11 @@ def trie_chunks(marks: Numbers, patterns: Iterable[str]) -> Numbers:
 
 def phrase_chunks(marks: Numbers, longest: int) -> Numbers:
     """Allow each whole run of content words that are alike in having a capital and in being in the question."""
-    kinds = np.where(token_features.STOP.of(marks), 0, 1 + token_features.CAPITAL.of(marks) + 2 * token_features.LEMMA_ASKED.of(marks))
+    kinds = np.where(
+        token_features.STOP.of(marks),
+        0,
+        1 + token_features.CAPITAL.of(marks) + 2 * token_features.LEMMA_ASKED.of(marks),
+    )
     starts = np.flatnonzero((np.diff(kinds, prepend=-1) != 0) | (token_features.OPENS_SENTENCE.of(marks) > 0))
     allowed = np.zeros(len(marks), np.int64)
     allowed[starts] = (kinds[starts] > 0) << np.diff(starts, append=len(marks)).clip(max=longest) - 1

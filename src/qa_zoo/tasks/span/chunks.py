@@ -12,14 +12,15 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_zoo.data.text import token_features
-from qa_zoo.data.text.affixes import substring_spans
 from qa_zoo.data.answers import Vote, merge_votes, normalize_answer
 from qa_zoo.data.batches import Inputs, Rows, Text
+from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.sources.base import Size
+from qa_zoo.data.text import token_features
+from qa_zoo.data.text.affixes import substring_spans
 from qa_zoo.data.text.token_features import Marked, Numbers
-from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.text.tokenizer import FullStops
 from qa_zoo.errors import InputError
 from qa_zoo.layers.chunks import Chunks, Gold, within_passages
@@ -54,7 +55,7 @@ class ExtractiveTask(Task[Inputs]):
         self.max_length, self.abstains = max_length, abstains
 
     def learn(self, train: Table) -> dict[str, Any]:
-        return {"abstains": True} if not self.abstains and 0 < train.tally.get("labelled", 0) < len(train) else {}
+        return {"abstains": True} if not self.abstains and 0 < train.tally.get(Size.LABELLED, 0) < len(train) else {}
 
     def notes(self, validation: Table) -> list[str]:
         if not self.points:
@@ -62,7 +63,7 @@ class ExtractiveTask(Task[Inputs]):
         recall = len(reachable_rows(validation)) / len(validation)
         return [f"validation: a right answer is among the candidates for {recall:.1%} of the examples."]
 
-    def pose(self, example: Example) -> Example:
+    def prepare_example(self, example: Example) -> Example:
         return require_question(example)
 
     def prediction(self, example: Example, offsets: Numbers, chunks: Chunks, row: int, **more: Any) -> Prediction:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from jaxtyping import Int
 from torch import Tensor
 
-from qa_zoo.data.text.affixes import substring_spans
 from qa_zoo.data.batches import Rows
+from qa_zoo.data.cache.table import Features
 from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.example import Example, Prediction, Span
+from qa_zoo.data.text.affixes import substring_spans
 from qa_zoo.data.text.token_features import Marked, split_words
-from qa_zoo.data.cache.table import Features
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.base import REACHABLE, is_right
 from qa_zoo.tasks.span.chunks import ExtractiveTask, ranked_answers, whole_characters

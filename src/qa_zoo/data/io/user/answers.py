@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from qa_zoo.data.example import Answer, Passage, Span
 from qa_zoo.data.io.offsets import placed
-from qa_zoo.data.text.tokenizer import words
 from qa_zoo.data.io.user import cells
 from qa_zoo.data.io.user.tables import normal
+from qa_zoo.data.text.tokenizer import words
 from qa_zoo.errors import InputError
 
 _NO_ANSWER = ("CANNOTANSWER", "No Answer Present.", "<No Answer>")  # as QuAC, MS MARCO and FARM write it

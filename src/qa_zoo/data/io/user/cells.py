@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from qa_zoo.data.io import titled_passages
 from qa_zoo.data.example import Passage
+from qa_zoo.data.io import titled_passages
 from qa_zoo.data.io.records import WrittenFloat, parse_json
 from qa_zoo.data.io.user.tables import normal
 from qa_zoo.errors import InputError

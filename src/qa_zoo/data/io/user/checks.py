@@ -8,12 +8,12 @@ from statistics import median
 from typing import Any
 
 from qa_zoo.data.example import Example
-from qa_zoo.data.overlap import mentions
 from qa_zoo.data.io.records import Row
 from qa_zoo.data.io.user import cells, nesting
 from qa_zoo.data.io.user.columns import Columns, answers_or_candidates, known_names
 from qa_zoo.data.io.user.examples import RowReader
 from qa_zoo.data.io.user.tables import normal
+from qa_zoo.data.overlap import mentions
 from qa_zoo.errors import InputError
 
 SAMPLE_ROWS = 200

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from qa_zoo.data.io.records import Row
-from qa_zoo.data.text.tokenizer import BLANK
 from qa_zoo.data.io.user import cells, nesting
 from qa_zoo.data.io.user.tables import normal
+from qa_zoo.data.text.tokenizer import BLANK
 from qa_zoo.errors import InputError
 
 Role = Literal[

@@ -6,9 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from qa_zoo.data.io import archives
-from qa_zoo.data.io import records
 from qa_zoo.data.example import SPLITS
+from qa_zoo.data.io import archives, records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.user import workbooks
 from qa_zoo.errors import InputError

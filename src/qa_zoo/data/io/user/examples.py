@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from qa_zoo.data.io import titled_passages
 from qa_zoo.data.example import Answer, Example, Fact, Passage
+from qa_zoo.data.io import titled_passages
 from qa_zoo.data.io.records import Row
-from qa_zoo.data.text.tokenizer import BLANK
 from qa_zoo.data.io.user import answers, cells, nesting
 from qa_zoo.data.io.user.columns import Columns, Role, nested_roles
 from qa_zoo.data.io.user.tables import normal
+from qa_zoo.data.text.tokenizer import BLANK
 from qa_zoo.errors import InputError
 
 _BLANKS = re.compile(r"\bXXXXX\b|@placeholder\b")

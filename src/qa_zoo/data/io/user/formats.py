@@ -8,8 +8,7 @@ from itertools import chain
 from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import Row
-from qa_zoo.data.io.user import json_layouts
-from qa_zoo.data.io.user import tables, workbooks
+from qa_zoo.data.io.user import json_layouts, tables, workbooks
 from qa_zoo.data.io.user.columns import Columns
 from qa_zoo.data.io.user.discovery import SUFFIXES, Selection
 from qa_zoo.errors import InputError

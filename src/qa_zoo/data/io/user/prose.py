@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from qa_zoo.data.text import cloze_questions
 from qa_zoo.data.example import Example
+from qa_zoo.data.text import cloze_questions
 from qa_zoo.data.text.tokenizer import BLANK, Document, count_words, sentence_starts
 from qa_zoo.errors import InputError
 
