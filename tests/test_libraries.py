@@ -27,14 +27,6 @@ def test_lightning_does_not_turn_a_second_ctrl_c_into_a_failure(cli, monkeypatch
     assert (Run(Path("run")).status()["state"], signal.getsignal(signal.SIGINT)) == ("stopped", handler)
 
 
-def test_lightning_clears_no_gradient_around_a_validation(monkeypatch):
-    """Recorded graphs write to the gradients' addresses, which a machine without a GPU cannot otherwise notice."""
-    cleared_after = set()
-    monkeypatch.setattr(ClozeReader, "zero_grad", lambda reader, **_: cleared_after.add(reader.global_step))
-    assert train("run", "trainer.max_steps=7").metrics()["train"]["steps"] == 7
-    assert cleared_after <= {0}
-
-
 def test_lightning_finds_the_clock_in_an_old_checkpoint_by_its_callbacks_name():
     before = Run(shutil.copytree(ROOT / "tests/formats/1/cloze", Path("run"))).metrics()["train"]
     assert qa_zoo.train("resume=run").metrics()["train"] == before

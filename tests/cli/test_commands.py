@@ -67,7 +67,7 @@ def test_a_refused_run_removes_only_its_own_files(cli, monkeypatch):
         write("run/notes.txt", "precious")
         raise qa_zoo.InputError("no")
 
-    monkeypatch.setattr("qa_zoo.training.launch.run_here", refuse)
+    monkeypatch.setattr("qa_zoo.training.train.train", refuse)
     assert cli("run_dir=run").status == 1
     assert snapshot(".") == {Path("downloads/data.partial"): b"precious", Path("run/notes.txt"): b"precious"}
 

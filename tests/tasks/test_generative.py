@@ -48,8 +48,7 @@ def test_evidence_lies_on_the_words_that_were_read(keep, read):
     reader = lively("model=mhpgm", "task.max_passage=12", f"task.keep={keep}")
     ((_, coverage),) = reader.evidence(batch := batch_of(reader, [example(STORY, "Who bought flour?")]))
     assert " ".join(STORY[start:end] for start, end, _ in coverage.stretches) == read
-    reader.answer([batch])
-    assert reader.tally["passages were cut to task.max_passage tokens"] == 1
+    assert batch.rows.dataset.table.tally == {"passages were cut to task.max_passage tokens": 1}
 
 
 def test_lead_gives_the_first_sentences():

@@ -9,7 +9,7 @@ from typing import Any
 _ANY = "*"
 _DATA = {
     **dict.fromkeys(("path", "train", "validation", "test", "conceptnet", "squad"), Path),
-    **{"hub": str, "revision": str, "columns": {_ANY: str}},
+    **{"hub": str, "revision": str, "columns": {_ANY: str | list}},
 }
 _TYPES = {
     "run_dir": str,  # These two stay as they were typed.
@@ -27,7 +27,7 @@ _TYPES = {
 
 
 def option_type(key: str) -> Any:
-    """Look a dotted key up. This gives `Path`, `str`, or something else for any other option."""
+    """Look a dotted key up. This gives `Path`, `str`, `str | list`, or something else for any other option."""
     found: Any = _TYPES
     for name in key.split("."):
         found = found.get(name, found.get(_ANY)) if isinstance(found, dict) else None

@@ -81,7 +81,9 @@ def _protect(override: str, multirun: bool) -> str:
     if re.search("[\ud800-\udfff]", override):
         raise InputError(f"{override} is not UTF-8 text, which a config must be.")
     key = "run_dir" if key == "hydra.run.dir" else key
-    if option_type(key.lstrip("+")) not in (str, Path) or value == "null" or re.fullmatch(r"(['\"]).*\1", value):
+    kind = option_type(key.lstrip("+"))
+    is_text = kind in (str, Path) or (kind == str | list and not value.startswith("["))
+    if not is_text or value == "null" or re.fullmatch(r"(['\"]).*\1", value):
         return f"{key}{equals}{value}"
     if not value:
         return f"{key}=null"

@@ -87,14 +87,14 @@ def test_hotpotqa_is_the_same_from_the_release_and_the_hub_and_keeps_odd_records
     ("source", "name", "content", "message"),
     [
         (Squad, "dev-v1.1.json", squad_release()[:150], "cut short"),
-        (Squad, "dev-v1.1.json", "", "cut short"),
+        (Squad, "dev-v1.1.json", "", "no questions"),
         (Squad, "dev-v1.1.json", "[" * 200, "nested too deeply"),
         (Squad, "dev-v1.1.json", "[]", "no questions"),
         (Squad, "dev-v1.1.json", squad_release().replace("32", '"32"'), "paragraphs 1, qas 1, answers"),
         (WikiQA, "WikiQA-dev.tsv", "why?,Because,1\n", "line 1: expected WikiQA's 7 columns"),
         (WikiQA, "WikiQA-dev.txt", "why?\tBecause\tyes\n", "not 0 or 1"),
         (HotpotQA, "dev.json", json.dumps([HOTPOT | {"context": "text"}]), "record 1, context: expected"),
-        (HotpotQA, "dev.json", json.dumps(HOTPOT), "not a JSON list"),
+        (HotpotQA, "dev.json", json.dumps([HOTPOT])[:-9], "cut short"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(source, name, content, message):

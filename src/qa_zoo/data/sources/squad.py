@@ -34,7 +34,8 @@ def _answers(row: Row) -> list[tuple[str, int]]:
         return []
     if isinstance(row.values.get("answers"), list):
         given = [answer.values for answer in row.records("answers")]
-        answers = Row({key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}, row.label)
+        columns = {key: [answer.get(key) for answer in given] for key in ("text", "answer_start")}
+        answers = Row(columns, f"{row.label}, answers")
     else:
         answers = row.record("answers")
     texts, starts = answers.texts("text"), answers.numbers("answer_start")
