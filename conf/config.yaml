@@ -24,6 +24,7 @@ run_dir: null  # by default runs/<model>-<data>-<time>
 resume: null  # a run to continue
 init_from: null  # a run whose model to fine-tune
 backend: tuned  # or stock: PyTorch's own layers and plain loops, eager
+cuda_graphs: true  # on a GPU, replay each step from a graph; false keeps the kernels
 score_test: true  # sweeps over hyperparameters turn this off
 
 data:
@@ -31,6 +32,7 @@ data:
   conceptnet: null  # the graph, for a reader that uses one; by default $QA_ZOO_DATA/conceptnet, or else the hub
   batch_size: 64  # over all devices together
   max_tokens: null  # a batch with more, padding included, is read in several passes; by default it suits the device
+  num_workers: null  # processes that collate training batches ahead; by default 2 for a GPU, and none for the CPU
   limit: null  # train on a seeded sample of this many examples
   evaluation_limit: null  # validate and test on seeded samples of this many
   splits:  # which of the data set's splits plays each part

@@ -1,6 +1,6 @@
 """Time every reader's whole training step, and its evaluation, against the same reader on stock layers.
 
-    python -m experiments.families [CASE...] [--output FILE]
+    python -m experiments.families [CASE...] [--output FILE] [--without-onednn]
 
 Every contender takes the same batch through the Trainer. Ours also pays for collating it. *Stock* is `backend=stock`,
 and the *bound* is that with recurrent layers that do not skip padding; each gets the faster of float32 and bfloat16.
@@ -28,6 +28,7 @@ from qa_zoo.config.compose import compose
 from qa_zoo.data.batches import Batches, Part
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.text.vocabulary import Vocabulary
+from qa_zoo.kernels.onednn import has_onednn
 from qa_zoo.layers import recurrence
 from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.hardware import reuse_freed_memory
@@ -139,7 +140,7 @@ def measure(name: str, case: Case) -> dict[str, Any]:
             times |= {contender: min(each), f"{contender}_float32": each[0]}
         return times | {"ours_answering": answering("tuned"), "stock_answering": answering("stock")}
 
-    precisions = ["32-true", *["bf16-mixed"] * TRY_BFLOAT16]
+    precisions = ["32-true", "bf16-mixed"] if ON_GPU or (TRY_BFLOAT16 and has_onednn()) else ["32-true"]
     has_bound = any(isinstance(module, recurrence.Recurrence) for module in reader.modules())
     deadline, rounds = now() + _SECONDS_A_CASE, [one_round()]
     while len(rounds) < ROUNDS and now() < deadline:  # Taking turns spreads the machine's slow spells over all.
@@ -154,7 +155,9 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", default=[""])
     parser.add_argument("--output", type=Path, help="a JSON file in which to add or replace these cases' figures")
+    parser.add_argument("--without-onednn", action="store_true", help="for every contender, as on a Mac")
     arguments = parser.parse_args()
+    torch.backends.mkldnn.enabled = not arguments.without_onednn
     reuse_freed_memory()
 
     print(describe_machine())

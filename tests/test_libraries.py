@@ -43,6 +43,13 @@ def test_onednns_private_linear_operator_agrees_with_pytorchs(tiny_transformers)
     assert ("mkldnn::_linear_pointwise" in used) == torch.backends.mkldnn.is_available()
 
 
+def test_transformers_fetches_no_native_kernels(tiny_transformers, monkeypatch):
+    asked = []
+    monkeypatch.setattr("transformers.PreTrainedModel.set_use_kernels", lambda _, wanted, *rest: asked.append(wanted))
+    Pretrained(str(tiny_transformers / "encoder"), "AutoModel")
+    assert asked == [False]
+
+
 def test_pytorch_moves_a_frozen_model_that_is_no_submodule(tiny_transformers):
     holder = torch.nn.Sequential(Pretrained(str(tiny_transformers / "encoder"), "AutoModel")).to("meta")
     assert not holder.state_dict()

@@ -1,8 +1,10 @@
 """LAMBADA and bAbI."""
 
+from experiments.recipes import FIXED_GLOVE, GLOVE
+
 _HEADLINE = "model=gated_attention data=lambada"
 _EVERY_END = "data=lambada data.rule=clause_ends optimizer.lr=0.003 embedding.word_dropout=0.25"
-_SHORT = f"{_EVERY_END} embedding=glove trainer.max_steps=1000"
+_SHORT = f"{_EVERY_END} {GLOVE} trainer.max_steps=1000"
 _AS_PUBLISHED = "model=gated_attention task.continued=false"
 _READERS = {
     "stanford": "model=stanford model.output=table",
@@ -15,10 +17,10 @@ _NOT_IN_THE_STORY = {6, 7, 8, 9, 10, 15, 17, 18, 19, 20}
 
 RECIPES = {
     "lambada": {
-        "three-minutes": f"{_HEADLINE} embedding=fixed_glove trainer.max_time=00:00:03:00 score_test=false",
-        "fixed-glove": f"{_HEADLINE} embedding=fixed_glove",
+        "three-minutes": f"{_HEADLINE} {FIXED_GLOVE} trainer.max_time=00:00:03:00 score_test=false",
+        "fixed-glove": f"{_HEADLINE} {FIXED_GLOVE}",
         "learned": _HEADLINE,
-        "plain": f"{_AS_PUBLISHED} {_EVERY_END} trainer.max_epochs=5 embedding=glove",
+        "plain": f"{_AS_PUBLISHED} {_EVERY_END} trainer.max_epochs=5 {GLOVE}",
         "plain-learned": f"{_AS_PUBLISHED} {_EVERY_END} trainer.max_epochs=5",
     },
     "lambada_readers": {

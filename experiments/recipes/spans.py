@@ -1,10 +1,12 @@
 """SQuAD, WikiQA, several passages and HotpotQA."""
 
-_SQUAD = "data=squad embedding=glove"
-_PASSAGES = "data=squad_passages embedding=glove"
+from experiments.recipes import GLOVE
+
+_SQUAD = f"data=squad {GLOVE}"
+_PASSAGES = f"data=squad_passages {GLOVE}"
 _JOINT = f"model=joint_reader_ranker {_PASSAGES} trainer.max_steps=400"
 _PIPELINE = "pipeline RUNS/../squad/dynamic-chunk --ranker RUNS/ranker"
-_SHORT = "data=hotpotqa embedding=glove data.batch_size=12 trainer.max_epochs=2 trainer.val_check_interval=2.0"
+_SHORT = f"data=hotpotqa {GLOVE} data.batch_size=12 trainer.max_epochs=2 trainer.val_check_interval=2.0"
 _HOTPOT = ("baseline", "bi_attention", "cnn2d", "cnn2d_v2", "integrated_cnn", "sp_cnn")
 
 RECIPES = {
@@ -16,8 +18,8 @@ RECIPES = {
         "distilbert": "model=transformer_span data=squad trainer.max_steps=0",
     },
     "wikiqa": {
-        "ap-cnn": "model=ap_cnn data=wikiqa embedding=glove",
-        "ap-cnn-without-features": "model=ap_cnn data=wikiqa embedding=glove model.features=[]",
+        "ap-cnn": f"model=ap_cnn data=wikiqa {GLOVE}",
+        "ap-cnn-without-features": f"model=ap_cnn data=wikiqa {GLOVE} model.features=[]",
     },
     "squad_passages": {
         "ranker": f"model=ap_cnn {_PASSAGES} trainer.max_steps=1000",

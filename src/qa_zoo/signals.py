@@ -22,3 +22,23 @@ def handled(handler: Callable[[int, Any], object], *numbers: int) -> Iterator[No
 def sigterm_as_interrupt() -> AbstractContextManager[None]:
     """Have SIGTERM raise `KeyboardInterrupt` as Ctrl-C does, so that drafts are removed and statuses recorded."""
     return handled(signal.default_int_handler, signal.SIGTERM)
+
+
+@contextmanager
+def stop_before_requeue() -> Iterator[None]:
+    """Treat SIGUSR2, submitit's warning of a timeout, as SIGTERM. Once the block has stopped, submitit may requeue."""
+    if not hasattr(signal, "SIGUSR2"):  # Windows
+        yield
+        return
+    requeue, received = signal.getsignal(signal.SIGUSR2), []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        signal.raise_signal(signal.SIGTERM)
+
+    try:
+        with handled(stop, signal.SIGUSR2):
+            yield
+    finally:
+        if received and callable(requeue):
+            requeue(signal.SIGUSR2, None)

@@ -5,10 +5,13 @@ import sqlite3
 import struct
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
+import qa_zoo
 from qa_zoo.readers.cloze.base import ClozeReader
 from qa_zoo.reports.dashboard import workspace
 from qa_zoo.runs.folder import Run
@@ -129,6 +132,20 @@ def test_wandb_gets_config_curves_scores_predictions_and_the_model(cli):
 
     assert cli("resume=run", "trainer.max_steps=8").status == 0
     assert {sitting["run"][0].run_id for sitting in logged(run)} == {run.status()["wandb_id"]}
+
+
+def test_a_missing_wandb_login_is_met_before_any_data_and_its_advice_works_on_a_resume(cli, monkeypatch):
+    train("run", "logger=wandb", "trainer.max_steps=1")
+    with monkeypatch.context() as online:
+        online.setattr("wandb.setup", lambda: Mock(settings=Mock(mode="online")))
+        online.setattr("wandb.login", Mock(side_effect=wandb.errors.UsageError("No API key.")))
+        online.setattr("wandb.init", Mock(side_effect=AssertionError))
+        online.setattr("qa_zoo.training.train.build", Mock(side_effect=AssertionError))
+        assert "logger.offline=true" in cli("resume=run", "trainer.max_steps=2").err
+    monkeypatch.setattr("wandb.init", init := Mock(wraps=wandb.init))
+    assert cli("resume=run", "trainer.max_steps=2", "logger.offline=true").status == 0
+    assert init.call_args.kwargs["resume"] == "allow"
+    assert qa_zoo.train("resume=run", "trainer.max_steps=3", "logger=csv").config()["logger"] == {}
 
 
 def test_each_job_is_a_wandb_run_of_the_sweeps_group_and_a_crash_is_marked(cli, monkeypatch):

@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 import time
@@ -24,6 +25,12 @@ def started(*arguments, command=COMMAND, **options):
             if process.poll() is None:
                 for child in [*process.children(recursive=True), process]:
                     child.kill()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=120):

@@ -1,7 +1,6 @@
 import atexit
 import json
 import os
-import socket
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -9,13 +8,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from pytorch_lightning import Callback
 
 import qa_zoo
 from qa_zoo.data.sources.stories import Stories
 from qa_zoo.readers.cloze.gated_attention import GatedAttentionReader
 from qa_zoo.runs.folder import Run
-from tests.e2e.processes import run_command, started
+from tests.e2e.processes import free_port, run_command, started
 from tests.helpers import ROOT, last_weights, tiny, train
+from tests.pretend_cuda.graphs import PretendGraph, replay_on_the_cpu
 
 pytestmark = pytest.mark.slow
 
@@ -60,12 +61,6 @@ class WatchedReader(GatedAttentionReader):
         return super().training_step(batches, batch_idx)
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def assert_same_result(run, alone):
     torch.testing.assert_close(last_weights(run), last_weights(alone))
     assert {**run.metrics(), "train": None} == {**alone.metrics(), "train": None}
@@ -90,6 +85,45 @@ def test_two_ranks_train_and_score_as_one_does(launcher):
     assert "gloo" not in Path("threads.txt").read_text()
     for epoch in (0, 1):
         assert sorted(Path(f"epoch{epoch}.txt").read_text().split()) == sorted(f"train-{n + 1}" for n in range(33))
+
+
+class CountsExchanges(Callback):
+    """Notes each step's collective operations, but for DDP's own all-reduce of the gradients, which is made in C++."""
+
+    def on_train_start(self, trainer, reader):
+        def noted(operation):
+            return lambda *args, **kwargs: note("exchanges.txt", trainer.global_step) or operation(*args, **kwargs)
+
+        for name in ("all_reduce", "broadcast", "barrier", "broadcast_object_list", "_broadcast_coalesced"):
+            setattr(torch.distributed, name, noted(getattr(torch.distributed, name)))
+
+
+class ReplayedReader(GatedAttentionReader):
+    """A reader that the stand-in for CUDA graphs can record, which it cannot do with Numba's kernels."""
+
+    def on_train_start(self):
+        if self.trainer.world_size > 1:
+            replay_on_the_cpu(pytest.MonkeyPatch())
+        super().on_train_start()
+
+    def on_train_end(self):
+        note("replays.txt", PretendGraph.replays)
+        super().on_train_end()
+
+    def loss(self, batch):
+        vectors = self.embedder(batch.passage)[:, :8]
+        return (vectors - 1).square().mean() + 1e-3 * sum(parameter.square().sum() for parameter in self.parameters())
+
+
+def test_graphs_are_replayed_under_ddp_and_an_ordinary_step_exchanges_only_gradients():
+    settings = [*EXACT[:-2], "optimizer=sgd", "trainer.max_steps=45", "trainer.val_check_interval=100"]
+    settings += ["data.train_size=32", f"model._target_={__name__}.ReplayedReader"]
+    settings.remove("data.train_size=33")
+    counted = [*TWO, f"+callbacks.count._target_={__name__}.CountsExchanges", "run_dir=run"]
+    run_command(*tiny(*settings, *counted), env=os.environ | {"PYTHONPATH": str(ROOT)})
+    assert min(map(int, Path("replays.txt").read_text().split())) > 30
+    assert len(set(Path("exchanges.txt").read_text().split())) < 20
+    torch.testing.assert_close(last_weights(Run(Path("run"))), last_weights(train("alone", *settings)))
 
 
 def test_a_run_resumes_on_another_number_of_devices():

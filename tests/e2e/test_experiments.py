@@ -2,7 +2,7 @@
 
 import pytest
 
-from experiments import answering, commands, decoding, families, reproduce, speed
+from experiments import answering, commands, decoding, families, host_time, reproduce, speed
 from qa_zoo.config import compose, overrides
 
 pytestmark = pytest.mark.slow
@@ -22,6 +22,12 @@ def test_the_benchmark_of_the_families_times_every_contender(monkeypatch, case):
     row = families.measure(case, families.CASES[case])
     assert all(row[name] > 0 for name in ("loading", "ours", "stock", "stock_answering"))
     assert ("bound" in row) == (case != "ntm")
+
+
+def test_the_benchmark_of_the_main_thread(monkeypatch):
+    monkeypatch.setattr(host_time, "WARM_UP", 2)
+    monkeypatch.setattr(host_time, "TIMED", 3)
+    assert host_time.measure("data=stories data.train_size=64", workers=1) > 0
 
 
 def test_the_answering_benchmark(trained, capsys):

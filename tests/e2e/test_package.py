@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -38,3 +40,11 @@ def test_the_wheel_runs_from_an_empty_folder(tmp_path):
         Requirement(line.partition(": ")[2]) for line in metadata.splitlines() if "Dist: pytorch-lightning" in line
     )
     assert not any(version in lightning.specifier for version in ("2.6.2", "2.6.3"))  # malicious releases
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_make_refuses_an_unsupported_python_before_it_makes_anything():
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, name)
+    result = subprocess.run(["make", "run", "PYTHON=false"], capture_output=True, text=True)
+    assert (result.returncode, "Python 3.11 to 3.13" in result.stdout, Path(".venv").exists()) == (2, True, False)

@@ -17,7 +17,6 @@ from statistics import mode
 
 import qa_zoo
 from qa_zoo import cli
-from qa_zoo.config.compose import choices, compose
 
 TESTS = Path(__file__).absolute().parents[1]
 STORED = TESTS / "formats/1"
@@ -160,6 +159,8 @@ def record_runs():
 
 
 def record_curves():
+    from qa_zoo.config.groups import compose
+
     curves = {}
     for number, (name, settings) in enumerate(CURVES.items()):
         given = by_key(COMMON, settings, "seed=0 trainer.max_steps=10")
@@ -175,6 +176,8 @@ def record_curves():
 
 
 def record_recipes():
+    from qa_zoo.config.groups import choices, compose
+
     """Give each command line's settings as changes to those of shorter ones. See `test_released_recipes.py`."""
 
     def settings(line):

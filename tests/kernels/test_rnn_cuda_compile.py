@@ -16,7 +16,8 @@ from triton.experimental.gluon._runtime import GluonASTSource  # noqa: E402
 from qa_zoo.kernels.rnn.cell import GRU, LSTM  # noqa: E402
 from qa_zoo.kernels.rnn_cuda import launch  # noqa: E402
 
-SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}  # A100 and H100.
+SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 89: 99 * 1024, 90: 227 * 1024}  # T4, A100, RTX 4090 and H100
+MULTIPROCESSORS = {75: 40, 80: 108, 89: 128, 90: 132}
 TYPES = {torch.bfloat16: "*bf16", torch.float16: "*fp16", torch.float32: "*fp32", torch.int32: "*i32"}
 
 pytestmark = pytest.mark.parametrize("capability", SHARED_BYTES)
@@ -40,7 +41,9 @@ def compile_layer(monkeypatch, capability):
         source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, signature, constants, aligned)
         compiled[kernel.__name__] = triton.compile(source, target=GPUTarget("cuda", capability, 32), options=options)
 
-    card = SimpleNamespace(multi_processor_count=108, shared_memory_per_block_optin=SHARED_BYTES[capability])
+    card = SimpleNamespace(
+        multi_processor_count=MULTIPROCESSORS[capability], shared_memory_per_block_optin=SHARED_BYTES[capability]
+    )
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: card)
     monkeypatch.setattr(triton.JITFunction, "run", run)
 
@@ -62,7 +65,9 @@ def compile_layer(monkeypatch, capability):
     ("cell", "dtype", "hidden"),
     [(GRU, torch.bfloat16, 128), (GRU, torch.float32, 128), (GRU, torch.float16, 25), (LSTM, torch.bfloat16, 64)],
 )
-def test_narrow_weights_stay_in_registers(compile_layer, tmp_path, cell, dtype, hidden):
+def test_narrow_weights_stay_in_registers(compile_layer, tmp_path, capability, cell, dtype, hidden):
+    if capability < 80 and dtype == torch.bfloat16:
+        dtype = torch.float32  # A T4 has no bfloat16.
     for kernel in compile_layer(cell, dtype, hidden, 1):
         binary = tmp_path / "kernel.cubin"
         binary.write_bytes(kernel.asm["cubin"])
@@ -72,6 +77,10 @@ def test_narrow_weights_stay_in_registers(compile_layer, tmp_path, cell, dtype, 
 
 @pytest.mark.parametrize(("cell", "hidden", "batch"), [(GRU, 256, 1), (GRU, 300, 180), (LSTM, 512, 24)])
 def test_wide_tiles_fit_in_shared_memory(compile_layer, capability, cell, hidden, batch):
-    for kernel in compile_layer(cell, torch.bfloat16, hidden, batch):
+    if capability == 75 and hidden > 256:  # cuDNN takes over.
+        assert not launch.wide.suits(cell, torch.device("cuda"), hidden)
+        return
+    assert launch.wide.suits(cell, torch.device("cuda"), hidden)
+    for kernel in compile_layer(cell, torch.bfloat16 if capability >= 80 else torch.float16, hidden, batch):
         assert kernel.metadata.launch_cooperative_grid
         assert kernel.metadata.shared <= SHARED_BYTES[capability]

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from qa_zoo.kernels.rnn.cell import GRU, LSTM
 from qa_zoo.layers.recurrence import BiGRU, BiLSTM
 from tests.kernels.oracle import compare_with_stock
 
@@ -19,8 +20,10 @@ WIDE = [("gru", 129, torch.float16), ("lstm", 65, torch.float16), *((*layer, tor
     "lengths", [[9], [200, 0, 1, 37, 199], [i % 6 for i in range(600)]], ids=["alone", "ragged", "many"]
 )
 def test_states_and_gradients_match_stock(kind, hidden, lengths, dtype):
-    if hidden > 256 and torch.cuda.get_device_properties().shared_memory_per_block_optin < 144 * 1024:
-        pytest.skip("this card has too little shared memory")
+    from qa_zoo.kernels.rnn_cuda import wide
+
+    if (kind, hidden, dtype) in WIDE and not wide.suits(GRU if kind == "gru" else LSTM, torch.device("cuda"), hidden):
+        pytest.skip("this card is too small")
     compare_with_stock(kind, hidden, lengths, dtype, "cuda")
 
 

@@ -52,3 +52,19 @@ def test_final_states_without_gradients_are_those_of_stock(kind):
 def test_a_type_without_kernels_gets_the_stock_layer(kind):
     layer, inputs = kind(4, 6).double(), torch.randn(2, 5, 4, dtype=torch.float64)
     torch.testing.assert_close(layer(inputs, torch.tensor([5, 5])).states, layer.layer(inputs)[0])
+
+
+def test_a_very_long_sequence_keeps_less_for_the_same_gradient(monkeypatch):
+    layer, inputs, lengths = BiGRU(4, 16), torch.randn(1, 50, 4), torch.tensor([50])
+
+    def gradients_and_kept():
+        kept = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t.numel()) or t, lambda t: t):
+            states = layer(inputs, lengths).states
+        return torch.autograd.grad(states.sum(), list(layer.parameters())), sum(kept)
+
+    plain, kept = gradients_and_kept()
+    monkeypatch.setattr("qa_zoo.layers.recurrence._CHECKPOINTED_LENGTH", 49)
+    recomputed, less = gradients_and_kept()
+    torch.testing.assert_close(recomputed, plain, rtol=0, atol=0)
+    assert less < kept / 10

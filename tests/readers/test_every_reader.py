@@ -13,7 +13,7 @@ from qa_zoo.layers.backend import set_backend
 from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.runs.model import build_reader, is_trainable, load_reader, reader_class
 from tests.helpers import batch_of, reader_for
-from tests.pretend_graphs import replay_on_the_cpu
+from tests.pretend_cuda.graphs import replay_on_the_cpu
 from tests.readers.families import ALL, family_of
 
 DEFAULTS = [f"model={name}" for name in choices("model")]

@@ -69,3 +69,8 @@ def test_it_is_fine_tuned_from_its_own_weights(name, run):
     tuned = qa_zoo.train(f"init_from={run}", *overrides, "run_dir=tuned")
     assert tuned.metrics()["train"]["steps"] == 3
     assert_answers(tuned.path, EXPECTED[name]["questions"], EXPECTED[name]["answers"], tolerance=1e-3)
+
+
+@pytest.mark.parametrize("name", ["span", "ranking", "multi_hop"])
+def test_its_sentences_still_end_only_where_they_did_in_training(name):
+    assert qa_zoo.load(ROOT / "tests/formats/1" / name).task.full_stops == "ascii"

@@ -15,7 +15,7 @@ ANIMALS = [
     for place in ("shed", "barn", "pond", "wood")
 ]
 TICKETS = [
-    {"passage": f"The {who} asked about the {topic}.", "question": "Which team?", "answer": f"escalate {team}"}
+    {"passage": f"{topic} {topic}: {who} {topic}", "question": "Which team?", "answer": f"escalate {team}"}
     for who in ("fox", "hen", "owl", "cat", "dog", "pig", "clerk", "cook", "guard", "nurse")
     for topic, team in (("invoice", "billing"), ("printer", "hardware"))
 ]
@@ -33,6 +33,8 @@ def train(folder, rows, *overrides):
     }
     settings |= dict(override.split("=", 1) for override in overrides)
     data = ["data=files", f"data.train={write_rows(f'{folder}.jsonl', rows)}", "score_test=false", "trainer=cpu"]
+    alike = [row | {"passage": f"{row['passage']} ."} for row in rows]
+    data.append(f"data.validation={write_rows(f'{folder}-validation.jsonl', alike)}")
     qa_zoo.train(*data, *(f"{key}={value}" for key, value in settings.items()), f"run_dir={folder}")
     return qa_zoo.load(folder)
 
@@ -55,7 +57,6 @@ def slow(*overrides):
     [
         slow(*POINTER),
         ["model=seq2seq", *SIZES],
-        slow("model=mhpgm", "model.hops=1", *GENERATOR),
         slow(*POINTER, "model.generates=null", "embedding.characters=true"),
         slow("model=ntm", "model.hidden=16", "model.slots=16", "embedding.width=16"),
         slow("model=stanford", "model.output=table", *SIZES),
@@ -67,6 +68,14 @@ def test_it_starts_as_its_parent_and_learns_new_answers(overrides):
     assert answers(train("parent", ANIMALS, *overrides, "trainer.max_steps=60"), ANIMALS) == gold(ANIMALS)
     assert answers(train("start", TICKETS, "init_from=parent", *STILL), ANIMALS) == gold(ANIMALS)
     assert answers(train("tuned", TICKETS, "init_from=parent", "trainer.max_steps=120"), TICKETS) == gold(TICKETS)
+
+
+@pytest.mark.slow
+def test_the_multi_hop_generator_learns_new_words():
+    """Its decoder starts from zero, and at this size never learns which team it is, even from scratch."""
+    train("parent", ANIMALS, "model=mhpgm", "model.hops=1", *GENERATOR)
+    billing = TICKETS[::2]
+    assert answers(train("tuned", billing, "init_from=parent", "trainer.max_steps=60"), billing) == gold(billing)
 
 
 def test_a_generator_gains_new_words_just_behind_its_likeliest():

@@ -13,7 +13,7 @@ from qa_zoo.layers.decoding.attention import FusedAttention
 from qa_zoo.layers.recurrence import Encoded, Recurrence
 from qa_zoo.runs.model import about_weights, load_reader
 from tests.helpers import assert_identical, batch_of, example, last_weights, write_rows
-from tests.pretend_graphs import PretendGraph, replay_on_the_cpu
+from tests.pretend_cuda.graphs import PretendGraph, replay_on_the_cpu
 from tests.readers.generative.helpers import lively, three_tasks
 
 EXACT = ["model.dropout=0", "trainer.precision=32"]

@@ -1,15 +1,12 @@
 """The update is the same on every path: accumulated, split, replayed or on stock layers."""
 
-from unittest.mock import Mock
-
 import pytest
 import torch
 
 import qa_zoo
-from qa_zoo.kernels.cuda_graphs import GraphedFunction
 from qa_zoo.layers.recurrence import Encoded, Recurrence
-from tests.helpers import last_weights, stories, train, write_rows
-from tests.pretend_graphs import PretendGraph, replay_on_the_cpu
+from tests.helpers import assert_identical, last_weights, stories, train, write_rows
+from tests.pretend_cuda.graphs import PretendGraph, replay_on_the_cpu
 
 EXACT = ["model.dropout=0", "trainer.precision=32", "trainer.max_steps=12"]
 PATHS = [["data.batch_size=2", "trainer.accumulate_grad_batches=4"], ["backend=stock"], ["data.max_tokens=100"]]
@@ -56,12 +53,21 @@ def test_replayed_steps_train_as_eager_ones_do(monkeypatch):
     torch.testing.assert_close(last_weights(replayed), last_weights(eager))
 
 
-def test_a_step_that_cannot_be_recorded_runs_eagerly_and_says_so_once(monkeypatch, caplog):
-    replay_on_the_cpu(monkeypatch)
-    monkeypatch.setattr(torch.cuda, "graph", Mock(side_effect=RuntimeError("not permitted when capturing")))
-    double = GraphedFunction(lambda tensor: 2 * tensor)
-    assert [double(torch.tensor(n)).item() for n in range(4)] == [0, 2, 4, 6]
-    assert len(caplog.records) == 1
+@pytest.mark.parametrize("model", ["model=gated_attention", "model=multitask_summarizer"])
+def test_batches_that_workers_collate_ahead_change_no_bit_even_across_a_resume(model):
+    settings = [model, "trainer.accumulate_grad_batches=2", "data.batch_size=4", "data.evaluation_size=2"]
+    if "multitask" in model:
+        settings += ["model.mixing=2:1", "auxiliary.question.name=stories", "+auxiliary.question.train_size=9"]
+    train("ahead", *settings, "data.num_workers=2", "trainer.max_steps=3")
+    resumed = qa_zoo.train("resume=ahead", "trainer.max_steps=11")
+    assert_identical(resumed, train("plain", *settings, "trainer.max_steps=11"))
+
+
+def test_a_batch_from_a_worker_still_knows_its_examples():
+    data = qa_zoo.build("data.train_size=4", "data.num_workers=1")[1]
+    ((batch,),) = data.train_dataloader()
+    assert batch.rows.dataset.table is data.table("train")
+    assert sorted(example.id for example in batch.rows.examples) == [f"train-{number}" for number in range(1, 5)]
 
 
 @pytest.mark.gpu

@@ -3,13 +3,14 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_zoo import options
 from qa_zoo.config.compose import Config, choices, compose
 from qa_zoo.config.overrides import parse, prepare, quoted
-from qa_zoo.config.resolve import amended, anchor_paths
+from qa_zoo.config.resolve import anchor_paths, assign, flatten
 from qa_zoo.data.example import SPLITS, Example, Passage
 from qa_zoo.errors import InputError
 
@@ -85,10 +86,20 @@ def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[s
 
 def _overridden(stored: Config, overrides: Sequence[str]) -> Config:
     if stored["name"] in choices("data"):
-        return amended(stored, composed(stored["name"], overrides), prepare(overrides))
+        return _amended(stored, composed(stored["name"], overrides), prepare(overrides))
     _check_apply(overrides, ("data.",))  # A user's own data set has no file of ours to compose with.
     given = {key: override.value() for key, override in parse(prepare(overrides)).items()}
-    return amended(stored, given, prepare(overrides))
+    return _amended(stored, given, prepare(overrides))
+
+
+def _amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
+    """Change a stored `data` node in just the settings that some overrides name."""
+    config = {"data": deepcopy(data)}
+    named = tuple(f"{key}." for key in parse(overrides))
+    for key, value in flatten(composed):
+        if f"{key}.".startswith(named):
+            assign(config, key, value)
+    return config["data"]
 
 
 def split(arguments: Namespace, corpus: "Corpus") -> str:

@@ -17,13 +17,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from qa_zoo.cli import printing
+from qa_zoo.cluster import is_first_process
 from qa_zoo.config import overrides as typed
 from qa_zoo.config.compose import CONF, hydra_errors, resolved
 from qa_zoo.errors import InputError, QaZooError, StoppedError
 from qa_zoo.runs.folder import Run, check_vacant
 from qa_zoo.terminal import console
 from qa_zoo.training import launch
-from qa_zoo.training.devices import is_first_process
 
 
 def main(arguments: Sequence[str], commands: Callable[[], list[str]]) -> None:
@@ -133,7 +133,7 @@ def _job(modules: list[str], single: list[DictConfig], composed: DictConfig) -> 
         config["score_test"] = False  # A search must never see the test split.
     console.print(f"\nJob {config['run_dir']}: {' '.join(settings.overrides.task)}")
     try:
-        run = launch.start(config, typed.parse(settings.overrides.task), modules, keep_refused=True)
+        run = launch.start(config, typed.parse(settings.overrides.task), modules, in_sweep=True)
         score = next(iter(run.metrics().get("validation", {}).values()), None)
         maximises = "minimize" not in str(settings.sweeper.get("direction"))
         return score if score is None or maximises == run.status()["higher_is_better"] else -score

@@ -15,19 +15,9 @@ from qa_zoo.runs.files import misfit
 from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
 from qa_zoo.terminal import console
 
-LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
-MACHINE = tuple(
-    f"trainer.{key}"
-    for key in (
-        "accelerator",
-        "devices",
-        "num_nodes",
-        "strategy",
-        "checkpoint_minutes",
-        "log_every_n_steps",
-        "profiler",
-    )
-)
+_LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
+_ON_TRAINER = ("accelerator", "devices", "num_nodes", "strategy", "checkpoint_minutes", "log_every_n_steps", "profiler")
+MACHINE = ("cuda_graphs", "data.num_workers", *(f"trainer.{key}" for key in _ON_TRAINER))  # These change no result.
 _KEYS = {*schemas.JobConfig.model_fields, "recipe"}
 _EMBEDDING_SHAPE = ("width", "characters", "fixed", "pretrained", "entities")
 _STARTING_WEIGHTS = ("init_from", "warm_start.")
@@ -43,7 +33,8 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def _assign(config: Config, key: str, value: Any) -> None:
+def assign(config: Config, key: str, value: Any) -> None:
+    """Set a setting by its dotted name."""
     *parents, last = key.split(".")
     for parent in parents:
         config = config.setdefault(parent, {})
@@ -58,7 +49,7 @@ def anchor_paths(config: Config) -> None:
     """Make paths absolute, so that the run can be resumed and evaluated from any folder."""
     for key, value in list(flatten(config)):
         if is_path(key) and value is not None:
-            _assign(config, key, _absolute(value))
+            assign(config, key, _absolute(value))
 
 
 def target_modules(config: Config) -> list[str]:
@@ -118,16 +109,6 @@ def _check_epoch_decay(config: Config, given: Collection[str]) -> None:
         raise InputError(f"{min(asked)} applies only with scheduler=epoch_decay. Leave one of them out.")
 
 
-def amended(data: Config, composed: Config, overrides: Sequence[str]) -> Config:
-    """Change a stored `data` node in just the settings that some overrides name."""
-    config = {"data": deepcopy(data)}
-    named = tuple(f"{key}." for key in parse(overrides))
-    for key, value in flatten(composed):
-        if f"{key}.".startswith(named):
-            _assign(config, key, value)
-    return config["data"]
-
-
 def _warn_of_a_new_horizon(scheduler: Config, changes: Config) -> None:
     is_stepwise = str(scheduler.get("_target_")).endswith(("EpochDecay", "ConstantRate", "ReduceLROnPlateau"))
     warmup = scheduler.get("warmup_steps")
@@ -139,7 +120,7 @@ def _warn_of_a_new_horizon(scheduler: Config, changes: Config) -> None:
 
 
 def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
-    """Apply new limits, devices and paths to a run's config. Any other override must repeat what it says."""
+    """Apply new limits, devices, paths and loggers to a run's config. Other overrides must repeat what it says."""
     if run.config()["model"]["name"] in ("ensemble", "pipeline"):
         raise InputError(f"{run.path} was not trained, so it cannot be resumed.")
     config = run.config(schemas.JobConfig)
@@ -147,8 +128,13 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
     changes: dict[str, Any] = {}
     given = {key: override for key, override in parse(overrides).items() if key not in ("resume", "run_dir")}
     if groups := given.keys() & GROUPS:  # A group must be the one that the run began with, or else names new devices.
-        chosen = dict(flatten(compose([override for override in overrides if override.partition("=")[0] in groups])))
-        for group in groups:
+        composed = compose([override for override in overrides if override.partition("=")[0] in groups])
+        chosen = dict(flatten(composed))
+        if "logger" in groups:
+            config["logger"] = composed["logger"] | {
+                k: v for k, v in config["logger"].items() if k in composed["logger"]
+            }
+        for group in groups - {"logger"}:
             named = [key for key in chosen if key.startswith(f"{group}.") and key.endswith((".name", "._target_"))]
             changes |= {key: chosen.get(key) for key in _CHOSEN_BY.get(group, named)}
     changes |= {key: override.value() for key, override in given.items() if key not in GROUPS}
@@ -156,12 +142,13 @@ def settle_resumed(run: Run, overrides: Sequence[str]) -> Config:
         config["scheduler"], {key: value for key, value in changes.items() if value != stored.get(key)}
     )
     for key, value in changes.items():
-        if key in (*LIMITS, *MACHINE) or (is_path(key) and key in stored and not key.startswith(_STARTING_WEIGHTS)):
-            _assign(config, key, value)
+        is_data_path = is_path(key) and key in stored and not key.startswith(_STARTING_WEIGHTS)
+        if key in (*_LIMITS, *MACHINE) or key.startswith("logger.") or is_data_path:
+            assign(config, key, value)
         elif key not in stored or stored[key] != (_absolute(value) if is_path(key) and value else value):
             raise InputError(
-                f"resume= cannot change {key} from {stored.get(key)} to {value}: only limits, devices and paths may "
-                f"change. To go on from these weights with other settings, use init_from={run.path}."
+                f"resume= cannot change {key} from {stored.get(key)} to {value}: only limits, devices, paths and "
+                f"loggers may change. To go on from these weights with other settings, use init_from={run.path}."
             )
     config["run_dir"] = str(run.path)
     anchor_paths(config)

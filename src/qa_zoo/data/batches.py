@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Int
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, get_worker_info
 
 from qa_zoo.data.cache.table import WORDS, Features, Table
 from qa_zoo.data.example import Example
 from qa_zoo.data.text.indexing import Index, Indexing
+from qa_zoo.nested import map_tensors
 
 Inputs = TypeVar("Inputs")
 
@@ -132,7 +133,7 @@ class Batch(Generic[Inputs]):
         return self._map(Tensor.pin_memory)
 
     def _map(self, function: Callable[[Tensor], Tensor]) -> Self:
-        return replace(self, inputs=tree_map_only(Tensor, function, self.inputs))
+        return replace(self, inputs=map_tensors(function, self.inputs))
 
 
 class Part(NamedTuple):
@@ -148,7 +149,19 @@ class Batches(Dataset[list[Batch[Inputs]]]):
 
     def __init__(self, table: Table, task: Featurizer[Inputs], indexing: Indexing) -> None:
         self.table, self.task, self.index = table, task, Index(indexing, table.lexicon)
+        _alive[id(self)] = self
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A loader's worker sends back batches that refer to its parent's copy, and not the whole table with each."""
+        return (_parents_copy, (id(self),)) if get_worker_info() else super().__reduce_ex__(protocol)
 
     def __getitem__(self, parts: Sequence[Part]) -> list[Batch[Inputs]]:
         selections = [(Rows(self, part.rows, part.seed), part.weight) for part in parts]
         return [Batch(self.task.collate(rows), rows, weight) for rows, weight in selections]
+
+
+_alive: WeakValueDictionary[int, Batches[Any]] = WeakValueDictionary()
+
+
+def _parents_copy(address: int) -> Batches[Any]:
+    return _alive[address]

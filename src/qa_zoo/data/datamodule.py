@@ -1,5 +1,6 @@
 """The one DataModule, for every reader and every data set."""
 
+import sys
 from collections.abc import Iterator
 from functools import reduce
 from itertools import chain
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
@@ -21,6 +22,7 @@ from qa_zoo.data.sources.base import Source
 from qa_zoo.data.text.indexing import Indexing
 
 _MAX_TOKENS_ON_CPU, _MAX_TOKENS_ON_GPU = 2**15, 2**17
+_WORKERS_ON_GPU = 2
 _PREDICTION_ROWS = 512  # They are sorted by length together, and answered in their own order.
 
 
@@ -54,6 +56,10 @@ class EvaluationBatches(Dataset[list[Batch[Any]]]):
 class _ResumableLoader(DataLoader[Any]):
     """Tells Lightning that it can resume within an epoch. It has no state: its sampler reads the Trainer's counters."""
 
+    def __iter__(self) -> Any:
+        """Start workers only when a batch is wanted: Lightning makes an iterator before it restores its counters."""
+        yield from super().__iter__()
+
     def state_dict(self) -> dict[str, Any]:
         return {}
 
@@ -71,6 +77,7 @@ class QaDataModule(LightningDataModule):
         task: The reader's. Under a Trainer, it and `indexing` are taken from the reader that is run.
         batch_size: Examples in a training batch, over all ranks together.
         max_tokens: The most tokens in one forward pass of training, padding included; by default it suits the device.
+        num_workers: Processes that collate training batches ahead; by default it suits the device.
         seed: Decides the order of training, and word dropout.
 
     Attributes:
@@ -85,11 +92,12 @@ class QaDataModule(LightningDataModule):
         task: Featurizer[Any],
         batch_size: PositiveInt,
         max_tokens: PositiveInt | None = None,
+        num_workers: NonNegativeInt | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.corpus, self.task, self.indexing = corpus, task, Indexing()
-        self.batch_size, self.max_tokens, self.seed = batch_size, max_tokens, seed
+        self.batch_size, self.max_tokens, self.num_workers, self.seed = batch_size, max_tokens, num_workers, seed
 
     def setup(self, stage: str) -> None:
         if self.trainer is not None:
@@ -133,7 +141,13 @@ class QaDataModule(LightningDataModule):
         self.corpus.check_held_out()
         dataset: Any = self.train_dataset()
         sampler = BatchNumbers(dataset, self._position)
-        return _ResumableLoader(dataset, batch_size=None, sampler=sampler, pin_memory=self._is_on_gpu())
+        workers = self.num_workers
+        if workers is None:  # On the CPU they would only take cores from the step.
+            workers = _WORKERS_ON_GPU if self._is_on_gpu() and sys.platform == "linux" else 0
+        ahead: dict[str, Any] = {}
+        if workers:  # Forked, since they share the memory-mapped table and the model's views of it.
+            ahead = {"num_workers": workers, "multiprocessing_context": "fork", "persistent_workers": True}
+        return _ResumableLoader(dataset, batch_size=None, sampler=sampler, pin_memory=self._is_on_gpu(), **ahead)
 
     def val_dataloader(self) -> DataLoader[Any]:
         return self._scored_loader("validation")

@@ -80,7 +80,9 @@ class MultitaskDataModule(QaDataModule):
     """
 
     def __init__(self, primary: QaDataModule, auxiliaries: Mapping[str, Corpus], cycle: Cycle) -> None:
-        super().__init__(primary.corpus, primary.task, primary.batch_size, primary.max_tokens, primary.seed)
+        super().__init__(
+            primary.corpus, primary.task, primary.batch_size, primary.max_tokens, primary.num_workers, primary.seed
+        )
         self.auxiliaries, self.cycle = auxiliaries, cycle
 
     def training_tables(self) -> dict[str, Table]:

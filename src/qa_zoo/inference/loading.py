@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import get_args
 
-import torch
-
+from qa_zoo.devices import choose_device
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment
 from qa_zoo.inference.pipeline import Pipeline, Weights
@@ -17,30 +16,20 @@ from qa_zoo.runs.folder import find_model, read_description
 READER, RANKER, ENTAILMENT = "reader", "ranker", "entailment"
 
 
-def choose_device(device: str) -> torch.device:
-    """Read `auto` as a GPU if there is one."""
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.empty(0, device=device).device
-    except (AssertionError, ImportError, RuntimeError) as error:  # PyTorch asserts that it was built for the device.
-        raise InputError(f"The device {device} cannot be used: {error!s:.200}") from error
-
-
 def load_model(path: Path, device: str = "auto", backend: Backend = "tuned", changes: Node | None = None) -> Model:
     """Open a run's model, with any `changes` to the settings that its reader lets one adjust."""
     if backend not in get_args(Backend):
         raise InputError(f"There is no back end {backend}. Choose from: {', '.join(get_args(Backend))}.")
-    description, place = read_description(folder := find_model(path)), choose_device(device)
+    description = read_description(folder := find_model(path))
     reuse_freed_memory()
     if "pipeline" in description:
         weights = Weights(**description["pipeline"])
         return Pipeline(
             load_model(folder / READER, device, backend, changes),
             load_model(folder / RANKER, device, backend) if weights.ranker else None,
-            Entailment(str(folder / ENTAILMENT), place) if weights.entailment else None,
+            Entailment(str(folder / ENTAILMENT), choose_device(device)) if weights.entailment else None,
             weights,
         )
     if "members" in description:
-        return Ensemble([SingleModel(folder / str(n), place, backend, changes) for n in range(description["members"])])
-    return SingleModel(folder, place, backend, changes)
+        return Ensemble([SingleModel(folder / str(n), device, backend, changes) for n in range(description["members"])])
+    return SingleModel(folder, device, backend, changes)

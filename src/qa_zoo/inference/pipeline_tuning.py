@@ -8,11 +8,12 @@ from typing import Any
 from qa_zoo.data.cache.table import Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.leakage import check_scorable, scorable
+from qa_zoo.devices import choose_device
 from qa_zoo.errors import InputError
 from qa_zoo.inference.derived_run import copy_model, new_run
 from qa_zoo.inference.entailment import Entailment
 from qa_zoo.inference.evaluate import scorer_of, write_results
-from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, choose_device, load_model
+from qa_zoo.inference.loading import ENTAILMENT, RANKER, READER, load_model
 from qa_zoo.inference.pipeline import Pipeline, StageOutputs, Weights
 from qa_zoo.inference.provenance import check_unchanged, is_own_split, recall_validation
 from qa_zoo.metrics.base import Scorer

@@ -19,6 +19,7 @@ from qa_zoo.data.evidence import Evidence
 from qa_zoo.data.example import Example, Passage, Prediction
 from qa_zoo.data.leakage import TrainFingerprints
 from qa_zoo.data.sampler import evaluation_steps
+from qa_zoo.devices import choose_device
 from qa_zoo.errors import InputError
 from qa_zoo.figures.explanation import Explanation
 from qa_zoo.layers.backend import Backend, set_backend
@@ -118,9 +119,10 @@ class SingleModel(Model):
         reader: The LightningModule.
     """
 
-    def __init__(self, folder: Path, device: torch.device, backend: Backend, changes: Node | None = None) -> None:
+    def __init__(self, folder: Path, device: str, backend: Backend, changes: Node | None = None) -> None:
         self.description = read_description(folder)
-        self.reader = load_reader(folder, changes).to(device)
+        self.reader = load_reader(folder, changes)
+        self.reader.to(choose_device(device, prefers_cpu=self.reader.prefers_cpu))
         self.task, self.fingerprints = self.reader.task, self.reader.fingerprints
         set_backend(self.reader, backend)
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_zoo.kernels.cpu.launch import launch, parallel_kernel
+from qa_zoo.kernels.cpu.launch import Kernel, launch
 from qa_zoo.kernels.cpu.simd import BFLOAT16, LANES, load, reduce_sum, store, tanh, zeros
 
 Array = np.ndarray
@@ -70,7 +70,7 @@ def _source(tiles: Array, job: int) -> tuple[int, int]:
     return tiles[tile, place, 0], tiles[tile, place, 2]
 
 
-@parallel_kernel
+@Kernel
 def _forward(tiles: Array, arrays: tuple[Array, ...]) -> None:
     for job in numba.prange(len(tiles) * tiles.shape[1]):
         b, length = _source(tiles, job)
@@ -78,7 +78,7 @@ def _forward(tiles: Array, arrays: tuple[Array, ...]) -> None:
             _attend_one(b, length, arrays)
 
 
-@parallel_kernel
+@Kernel
 def _backward(tiles: Array, arrays: tuple[Array, ...]) -> None:
     for job in numba.prange(len(tiles) * tiles.shape[1]):
         b, length = _source(tiles, job)

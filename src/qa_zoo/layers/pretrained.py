@@ -22,7 +22,7 @@ class Pretrained(nn.Module):
     """A `transformers` model and its tokeniser.
 
     A frozen model is no submodule, so it stays out of checkpoints, the optimiser and training mode. Code that comes
-    with a model is never run.
+    with a model is never run, and no native kernels are fetched from the hub.
 
     Args:
         name: An id on the hub, or a folder.
@@ -46,7 +46,7 @@ class Pretrained(nn.Module):
         try:
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             model, loading = getattr(transformers, auto_class).from_pretrained(
-                name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+                name, trust_remote_code=False, use_kernels=False, dtype=torch.float32, output_loading_info=True
             )
         except Exception as error:  # Network, hub and format failures share no base class.
             reason = str(error).partition("\n")[0].rstrip(".")

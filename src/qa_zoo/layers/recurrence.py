@@ -1,17 +1,21 @@
 """Bidirectional recurrent layers over padded batches, with one set of parameters for every back end."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from qa_zoo.kernels.rnn.cell import GRU, LSTM, Cell
 from qa_zoo.kernels.rnn.reference import run_packed
 from qa_zoo.kernels.rnn.scan import Kernels, scan
 from qa_zoo.layers.backend import Tunable
 from qa_zoo.layers.segments import select_rows
+
+_CHECKPOINTED_LENGTH = 8192
 
 
 class Encoded(NamedTuple):
@@ -62,10 +66,16 @@ class Recurrence(Tunable, ABC):
         device = inputs.device
         dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else inputs.dtype
         if self.tuned and (kernels := self.kernels(device, dtype)):
-            states, cells = scan(self.layer, inputs, lengths, kernels, dtype, self.separate)
+            run = partial(checkpoint, scan, use_reentrant=False) if _is_too_long_to_keep(inputs) else scan
+            states, cells = run(self.layer, inputs, lengths, kernels, dtype, self.separate)
         else:
             states, cells = run_packed(self.layer, inputs, lengths, self.separate)
         return Encoded(states, lengths, cells)
+
+
+def _is_too_long_to_keep(inputs: Tensor) -> bool:
+    """A token budget cannot divide one sequence, so a very long one's gates are computed again for the gradient."""
+    return inputs.is_cpu and inputs.shape[1] > _CHECKPOINTED_LENGTH and torch.is_grad_enabled()
 
 
 class _BuiltIn(Recurrence):

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Generic, Self
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from qa_zoo.data.batches import Batch, Inputs
 from qa_zoo.data.evidence import Evidence
@@ -18,6 +17,7 @@ from qa_zoo.data.leakage import TrainFingerprints
 from qa_zoo.data.text.indexing import Indexing
 from qa_zoo.layers.hardware import full_float32, without_autocast
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.nested import map_tensors
 from qa_zoo.tasks.base import Answered, Evaluation, Task
 
 
@@ -29,6 +29,7 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
 
     Attributes:
         task_type: The kind of answer that it gives.
+        prefers_cpu: Whether `auto` keeps it on the CPU, even where there is a GPU.
         task: An instance of it; replace it to set options.
         indexing: What it needs of the data layer.
         fingerprints: The examples that it was trained or selected on, which no test split may repeat.
@@ -37,6 +38,7 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
     """
 
     task_type: ClassVar[type[Task[Any]]]
+    prefers_cpu: ClassVar[bool] = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,7 +60,7 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
     @full_float32()
     def evidence(self, batch: Batch[Inputs]) -> list[list[Evidence]]:
         """Show how each row was answered."""
-        explained = tree_map_only(Tensor, Tensor.cpu, self.explain(batch.to(self.device).inputs))
+        explained = map_tensors(Tensor.cpu, self.explain(batch.to(self.device).inputs))
         return self.task.show(explained, batch.rows)
 
     @full_float32()
@@ -67,7 +69,7 @@ class Reader(LightningModule, ABC, Generic[Inputs]):
         answered: list[Answered] = []
         for batch in batches:
             with without_autocast(self.device):
-                outputs = tree_map_only(Tensor, Tensor.cpu, self.infer(batch.to(self.device).inputs))
+                outputs = map_tensors(Tensor.cpu, self.infer(batch.to(self.device).inputs))
             predictions = self.task.decode(outputs, batch.rows)
             answered += map(Answered, batch.rows.indices.tolist(), predictions, batch.rows.examples)
         return answered

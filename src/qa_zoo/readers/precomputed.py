@@ -4,7 +4,7 @@ That is how one `training_step` can replay CUDA graphs, or read a batch in sever
 activations, while clipping, accumulation, callbacks and DDP work unchanged.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -22,11 +22,14 @@ def differentiate(loss: Tensor, module: nn.Module) -> tuple[Tensor, Gradients]:
     return loss.detach(), {p: gradient for p, gradient in zip(parameters, found, strict=True) if gradient is not None}
 
 
-def weighted_sum(passes: Iterable[tuple[float, Tensor, Gradients]]) -> Tensor:
+def weighted_sum(weights: Sequence[float], passes: Iterator[tuple[Tensor, Gradients]]) -> Tensor:
     """Add up weighted losses, taking each one's gradients before the next is computed."""
+    if len(weights) == 1:
+        loss, gradients = next(passes)
+        return weights[0] * _Precomputed.apply(loss, list(gradients.values()), *gradients)
     losses = []
     total: Gradients = {}
-    for weight, loss, gradients in passes:
+    for weight, (loss, gradients) in zip(weights, passes, strict=True):
         losses.append(weight * loss)
         for parameter, gradient in zip(gradients, torch._foreach_mul(list(gradients.values()), weight), strict=True):
             total[parameter] = total[parameter].add_(gradient) if parameter in total else gradient

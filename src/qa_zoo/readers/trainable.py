@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import torch
 from jaxtyping import Float
+from pytorch_lightning.utilities import rank_zero_only
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -17,6 +18,7 @@ from qa_zoo.layers.embedding import Embedder
 from qa_zoo.layers.pretrained import Pretrained
 from qa_zoo.readers import optimizers, precomputed
 from qa_zoo.readers.base import Reader
+from qa_zoo.terminal import console
 
 
 class TrainableReader(Reader[Inputs]):
@@ -28,7 +30,8 @@ class TrainableReader(Reader[Inputs]):
         has_unused_parameters: Whether a loss may leave some parameters without a gradient, which DDP must be told.
         embedder: Turns its texts into vectors.
         gradient_norm: That of the latest step, before clipping.
-        logs_each_loss: Whether `train/loss` goes to the loggers. A callback that logs its mean turns this off.
+        use_cuda_graphs: Whether steps on a GPU are replayed from CUDA graphs, if its layers allow that.
+        logs_each_loss: Whether each step logs `train/loss`. A callback that logs its mean turns this off.
     """
 
     embeds: ClassVar[bool] = True
@@ -40,9 +43,16 @@ class TrainableReader(Reader[Inputs]):
         if embedder is not None:
             self.embedder, self.indexing = embedder, embedder.indexing
         self.gradient_norm = torch.zeros(())
-        self.logs_each_loss = True
+        self.use_cuda_graphs = self.logs_each_loss = True
         self._graphed_loss: GraphedLoss | None = None
         self._is_calibrated = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning notes the running hook fifty times a step, and `nn.Module` would examine each of those names."""
+        if name == "_current_fx_name":
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
 
     @abstractmethod
     def loss(self, batch: Inputs) -> Float[Tensor, ""]:
@@ -75,7 +85,12 @@ class TrainableReader(Reader[Inputs]):
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def on_train_start(self) -> None:
-        self._graphed_loss = GraphedLoss(self) if self._can_replay() else None
+        self.release_graphs()
+        if self._wants_graphs():
+            if obstacle := self._obstacle_to_graphs():
+                rank_zero_only(console.print)(f"CUDA graphs are off, as {obstacle}.")
+            else:
+                self._graphed_loss = GraphedLoss(self)
         if data := self._datamodule():
             self.fingerprints |= data.fingerprints()
 
@@ -86,16 +101,16 @@ class TrainableReader(Reader[Inputs]):
         if len(batches) == 1 and self._graphed_loss is None:
             loss = batches[0].weight * self.loss(batches[0].inputs)
         else:
-            loss = precomputed.weighted_sum((batch.weight, *self._both_passes(batch.inputs)) for batch in batches)
-        if weight := sum(batch.weight for batch in batches):
-            has_bar = self.trainer.progress_bar_callback is not None  # A bar waits for the GPU at every step.
+            loss = precomputed.weighted_sum([batch.weight for batch in batches], map(self._both_passes, batches))
+        has_bar = self.trainer.progress_bar_callback is not None  # A bar waits for the GPU at every step.
+        if (self.logs_each_loss or has_bar) and (weight := sum(batch.weight for batch in batches)):
             self.log("train/loss", loss.detach() / weight, has_bar, self.logs_each_loss and None, batch_size=1)
         return loss
 
-    def _both_passes(self, inputs: Inputs) -> tuple[Tensor, Gradients]:
+    def _both_passes(self, batch: Batch[Inputs]) -> tuple[Tensor, Gradients]:
         if self._graphed_loss is None:
-            return precomputed.differentiate(self.loss(inputs), self)
-        return self._graphed_loss(inputs, self.graph_key())
+            return precomputed.differentiate(self.loss(batch.inputs), self)
+        return self._graphed_loss(batch.inputs, self.graph_key())
 
     def configure_gradient_clipping(
         self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
@@ -109,7 +124,13 @@ class TrainableReader(Reader[Inputs]):
             nn.utils.clip_grads_with_norm_(parameters, gradient_clip_val, self.gradient_norm)
 
     def on_train_end(self) -> None:
-        self._graphed_loss = None
+        self.release_graphs()
+
+    def release_graphs(self) -> None:
+        """Free any CUDA graphs. Training does so as it ends, unless it ends with an exception."""
+        if self._graphed_loss is not None:
+            self._graphed_loss.release()
+            self._graphed_loss = None
 
     def on_validation_epoch_start(self) -> None:
         super().on_validation_epoch_start()
@@ -132,12 +153,17 @@ class TrainableReader(Reader[Inputs]):
     def _scales_gradients(self) -> bool:
         return self.trainer.precision == "16-mixed"
 
-    def _can_replay(self) -> bool:
-        """Stock layers and transformers consult the host, and float16's loss scale is not known inside a graph."""
-        if self.device.type != "cuda" or self._scales_gradients():
-            return False
-        if any(isinstance(module, Pretrained) for module in self.modules()):
-            return False
-        dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else self.dtype
+    def _wants_graphs(self) -> bool:
         layers = (module for module in self.modules() if isinstance(module, Tunable))
-        return all(layer.replayable(self.device, dtype) for layer in layers)  # type: ignore[arg-type]
+        return self.use_cuda_graphs and self.device.type == "cuda" and all(layer.tuned for layer in layers)
+
+    def _obstacle_to_graphs(self) -> str | None:
+        if self._scales_gradients():
+            return "float16's loss scale is not known inside a graph"
+        dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else self.dtype
+        for name, module in self.named_modules():
+            if isinstance(module, Pretrained):
+                return "a transformer consults the host"
+            if isinstance(module, Tunable) and not module.replayable(self.device, dtype):  # type: ignore[arg-type]
+                return f"{name} runs on cuDNN: there is no kernel for its size in {dtype} on this GPU"
+        return None

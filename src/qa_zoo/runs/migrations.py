@@ -10,23 +10,17 @@ from qa_zoo.runs.files import FORMAT
 
 Stored = dict[str, Any]
 
-# Format 1 left out the options that came after a run was made. These are the values that then applied.
-_FORMAT_1_DEFAULTS: dict[str, Stored] = {
-    "qa_zoo.readers.cloze.gated_attention.GatedAttentionReader": {
-        "model": {"discourse": False},
-        "task": {"continued": False},
+# Format 1 lacks the options that came after a run was made. By the start of a `_target_`, the values that then applied.
+_FORMAT_1_DEFAULTS: dict[tuple[str, ...], Stored] = {
+    ("qa_zoo.readers.cloze.gated_attention.",): {"model": {"discourse": False}, "task": {"continued": False}},
+    ("qa_zoo.readers.span.dynamic_chunk", "qa_zoo.readers.multi_hop.", "qa_zoo.readers.ranking."): {
+        "task": {"full_stops": "ascii"}
     },
-    **{
-        f"qa_zoo.readers.generative.{reader}": {"model": {"no_repeat_ngram_size": 0}}
-        for reader in (
-            "pointer_generator.PointerGenerator",
-            "multitask.MultitaskSummarizer",
-            "mhpgm.Mhpgm",
-            "commonsense.Commonsense",
-        )
-    },
-    "qa_zoo.data.sources.lambada.Lambada": {"data": {"rule": "clause_ends"}},
+    tuple(
+        f"qa_zoo.readers.generative.{name}." for name in ("pointer_generator", "multitask", "mhpgm", "commonsense")
+    ): {"model": {"no_repeat_ngram_size": 0}},
 }
+_FORMAT_1_LAMBADA = "qa_zoo.data.sources.lambada.Lambada"
 _FORMAT_1_LOGGERS: dict[str, Stored] = {
     "wandb": {"wandb": {"_target_": "qa_zoo.training.loggers.WandbRunLogger"}},
     "tensorboard": {
@@ -46,11 +40,13 @@ def description(stored: Stored) -> Stored:
         return stored
     stored = deepcopy(stored) | {"format": FORMAT}
     stored.pop("published", None)
-    for group in ("model", "data"):
-        target = stored[group].get("_target_") if isinstance(stored.get(group), dict) else None
-        for changed, defaults in _FORMAT_1_DEFAULTS.get(str(target), {}).items():
-            if isinstance(stored.get(changed), dict):
-                stored[changed] = defaults | stored[changed]
+    model, data = (stored[group] if isinstance(stored.get(group), dict) else {} for group in ("model", "data"))
+    if data.get("_target_") == _FORMAT_1_LAMBADA:
+        data.setdefault("rule", "clause_ends")
+    for starts, by_group in _FORMAT_1_DEFAULTS.items():
+        for group, defaults in by_group.items():
+            if str(model.get("_target_")).startswith(starts) and isinstance(stored.get(group), dict):
+                stored[group] = defaults | stored[group]
     return stored
 
 
@@ -61,7 +57,9 @@ def config(stored: Stored) -> Stored:
     stored = description(stored)
     if not all(isinstance(stored.get(group), dict) for group in ("data", "optimizer", "logger")):
         return stored  # An ensemble's or a pipeline's, or else one that the schema will refuse.
-    stored["data"] = {"conceptnet": None, "max_tokens": None, "limit": None, "evaluation_limit": None} | stored["data"]
+    later_options = ("conceptnet", "max_tokens", "num_workers", "limit", "evaluation_limit")
+    stored["data"] = dict.fromkeys(later_options) | stored["data"]
+    stored["cuda_graphs"] = True
     stored["optimizer"] = {"lr_decay": 1.0, "lr_decay_after": 1, "averaging": 0.0} | stored["optimizer"]
     stored["scheduler"] = {"_target_": "qa_zoo.readers.schedulers.EpochDecay", "warmup_steps": 0}
     stored["callbacks"] = {}

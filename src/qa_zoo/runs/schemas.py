@@ -78,6 +78,7 @@ class JobConfig(ReaderDescription):
 
     seed: Any
     backend: Any
+    cuda_graphs: Any
     score_test: Any
     run_dir: Any
     init_from: Any

@@ -31,6 +31,7 @@ from qa_zoo.training.pairs import check_answers_in_reach, check_pair
 class _TopLevelOptions:
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     backend: Backend
+    cuda_graphs: bool
     score_test: bool
 
 
@@ -71,7 +72,9 @@ def build_datamodule(config: Config) -> QaDataModule:
     check_options(config)
     task, corpus = build_task(config), Corpus.from_config(config["data"])
     check_pair(config["model"]["name"], task, corpus.source)
-    batching = {key: config["data"][key] for key in ("batch_size", "max_tokens")} | {"seed": config["seed"]}
+    batching = {key: config["data"][key] for key in ("batch_size", "max_tokens", "num_workers")} | {
+        "seed": config["seed"]
+    }
     return options.call(QaDataModule, "data", batching, corpus, task)
 
 
@@ -114,6 +117,7 @@ def _build_for_training(config: Config, data: QaDataModule, stored: Path | None)
     notes += data.task.notes(data.table("validation"))
     data, auxiliary_notes = with_auxiliaries(data, config)
 
-    reader = load_architecture(stored) if stored else initial_reader(config, list(data.training_tables().values()))
+    reader: Any = load_architecture(stored) if stored else initial_reader(config, list(data.training_tables().values()))
     reader.fingerprints |= data.fingerprints()
+    reader.use_cuda_graphs = config["cuda_graphs"]
     return Built(reader, data, notes + auxiliary_notes)

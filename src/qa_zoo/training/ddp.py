@@ -13,11 +13,11 @@ import threading
 from pathlib import Path
 
 from qa_zoo import errors
+from qa_zoo.cluster import is_first_process
 from qa_zoo.config.compose import Config
 from qa_zoo.errors import QaZooError, StoppedError
 from qa_zoo.runs.folder import Run
 from qa_zoo.signals import handled
-from qa_zoo.training.devices import is_first_process
 
 _JOB_VARIABLE = "QA_ZOO_JOB"
 

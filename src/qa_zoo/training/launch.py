@@ -1,21 +1,21 @@
 """A job's life around its training: its folder, its status, and the processes that it runs in."""
 
-import os
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+from qa_zoo.cluster import is_first_process, is_restarted, launched_from_outside
 from qa_zoo.config import overrides as typed
 from qa_zoo.config.compose import Config, compose
 from qa_zoo.config.resolve import check_composed, settle_new, settle_resumed, target_modules
+from qa_zoo.devices import Placement
 from qa_zoo.errors import InputError, QaZooError
 from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run
-from qa_zoo.signals import sigterm_as_interrupt
+from qa_zoo.signals import sigterm_as_interrupt, stop_before_requeue
 from qa_zoo.training.ddp import train_in_workers
-from qa_zoo.training.devices import is_first_process, launched_from_outside, placement
 
 
 def fresh_name(*parts: str) -> str:
@@ -36,14 +36,15 @@ def from_overrides(overrides: Sequence[str], config_dir: Path | None = None, mod
     return _execute(settle_resumed(run, overrides), run, [*modules, *typed_targets])
 
 
-def start(composed: Config, given: Collection[str], modules: Sequence[str] = (), *, keep_refused: bool = False) -> Run:
+def start(composed: Config, given: Collection[str], modules: Sequence[str] = (), *, in_sweep: bool = False) -> Run:
     """Make a folder for a new run, and carry it out.
 
     Args:
         composed: From the user's own files and command line.
         given: The keys that the command line set.
         modules: Imported, beside those that `composed` names.
-        keep_refused: Whether to keep the folder of a run whose input was refused, as a sweep does to list it.
+        in_sweep: Whether the folder is this job's alone. It is then kept if the input is refused, so that the sweep
+            lists it, and resumed if the launcher starts the job again.
     """
     check_composed(composed)
     path = composed["run_dir"] or Path("runs", fresh_name(composed["model"]["name"], composed["data"]["name"]))
@@ -51,27 +52,26 @@ def start(composed: Config, given: Collection[str], modules: Sequence[str] = (),
     try:
         config = settle_new(composed, given) | {"run_dir": str(run.path)}
     except InputError as error:
-        if keep_refused and is_first_process():
+        if in_sweep and is_first_process():
             Run.create(run.path, composed).record_failure(error)
         raise
     modules = [*modules, *target_modules(composed)]  # Not `config`, which may hold settings of someone else's run.
-    requeued = int(os.environ.get("SLURM_RESTART_COUNT", "0")) or int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"))
-    if requeued and (run.path / "config.yaml").exists() and run.config() == config:
+    if (in_sweep or is_restarted()) and (run.path / "config.yaml").exists() and run.config() == config:
         return _execute(config, run, modules)
     if is_first_process():
         Run.create(run.path, config)
     try:
         return _execute(config, run, modules)
     except InputError:
-        if is_first_process() and not keep_refused:
+        if is_first_process() and not in_sweep:
             run.discard_if_untrained()
         raise
 
 
 def _execute(config: Config, run: Run, modules: list[str]) -> Run:
-    with sigterm_as_interrupt(), _supervised(run, config):
+    with stop_before_requeue(), sigterm_as_interrupt(), _supervised(run, config):
         try:
-            if launched_from_outside() or placement(config["trainer"])["strategy"] == "auto":
+            if launched_from_outside() or not Placement.of(config["trainer"]).is_distributed():
                 from qa_zoo.training.train import train
 
                 train(config, run, modules)

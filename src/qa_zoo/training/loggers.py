@@ -11,6 +11,7 @@ from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.utilities import rank_zero_only
 
 from qa_zoo import options
+from qa_zoo.cluster import is_first_process
 from qa_zoo.config.resolve import flatten
 from qa_zoo.errors import InputError
 from qa_zoo.figures.explanation import Explanation, page
@@ -19,7 +20,6 @@ from qa_zoo.metrics.base import Scorer
 from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run
 from qa_zoo.tasks.base import Evaluation
-from qa_zoo.training.devices import is_first_process
 
 _TABLE_ROWS, _PICTURES = 1000, 12
 
@@ -79,10 +79,13 @@ class WandbRunLogger(WandbLogger):
 
         self.run, self._run_id = run, run.status().get("wandb_id") or uuid.uuid4().hex[:12]
         mode = "offline" if offline else wandb.setup().settings.mode
+        if mode == "online":  # Now, and not once the data is prepared.
+            with _wandb_errors():
+                wandb.login()
         ours: dict[str, Any] = {
             "name": f"{group}/{run.path.name}" if group else run.path.name,
             "save_dir": run.path.absolute(),
-            "resume": "allow" if mode == "online" else None,
+            "resume": "allow",
             "reinit": "create_new",
             "settings": wandb.Settings(quiet=True, console="off"),
         }
@@ -91,13 +94,9 @@ class WandbRunLogger(WandbLogger):
     @contextmanager
     def started(self, scorer: type[Scorer]) -> Iterator[None]:
         """Keep the W&B run open for the block, and mark it as failed if that raises."""
-        import wandb
-
         self.run.record(wandb_id=self._run_id)
-        try:
+        with _wandb_errors():
             remote = self.experiment
-        except wandb.Error as error:
-            raise InputError(f"W&B did not start: {error} Run `wandb login`, or set logger.offline=true.") from error
         exit_code = 1
         try:
             remote.config.update(self.run.config(), allow_val_change=True)
@@ -123,6 +122,16 @@ class WandbRunLogger(WandbLogger):
         self.experiment.log({"predictions": table, "evidence": wandb.Html(page(pictures), inject=False)})
         self.experiment.summary.update(scores)
         self.experiment.log_artifact(self.run.model.absolute(), name=f"model-{self._run_id}", type="model")
+
+
+@contextmanager
+def _wandb_errors() -> Iterator[None]:
+    import wandb
+
+    try:
+        yield
+    except wandb.Error as error:
+        raise InputError(f"W&B did not start: {error} Run `wandb login`, or set logger.offline=true.") from error
 
 
 def build_loggers(group: options.Node, run: Run) -> list[Logger]:

@@ -6,6 +6,7 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from qa_zoo import options
+from qa_zoo.cluster import is_first_process
 from qa_zoo.config.compose import Config
 from qa_zoo.data.datamodule import QaDataModule
 from qa_zoo.data.leakage import scorable
@@ -21,7 +22,6 @@ from qa_zoo.tasks.base import Evaluation
 from qa_zoo.terminal import console
 from qa_zoo.training import loggers
 from qa_zoo.training.build import build, build_datamodule, learns
-from qa_zoo.training.devices import is_first_process
 from qa_zoo.training.model_init import missing_weights
 from qa_zoo.training.trainer import build_trainer, quiet_lightning
 
@@ -44,13 +44,16 @@ def train(config: Config, run: Run, modules: Sequence[str]) -> None:
     splits, split_notes = _splits_to_score(config, reader, data, trainer)
     if is_first_process():
         _record_data(run, data, ["validation", *splits] if learns(config) else splits, learns(config))
-        save_architecture(run.model, reader)
+        if not is_resumed:
+            save_architecture(run.model, reader)
 
     with loggers.opened(trainer.loggers, run, scorer):
         if learns(config):
             if _starts_from_weights(config, reader) and not best.best:
                 _validate(trainer, reader, data)
             _fit(trainer, reader, data, run, config)
+        if is_resumed and trainer.is_global_zero:  # Not before: a checkpoint that is refused must change nothing.
+            save_architecture(run.model, reader)
         if "validation" in splits and not best.best:
             _validate(trainer, reader, data)
         elif not best.best and trainer.is_global_zero:
@@ -108,7 +111,7 @@ def _starts_from_weights(config: Config, reader: Reader[Any]) -> bool:
     return bool(config["init_from"] or any(config.get("warm_start", {}).values()) or is_pretrained)
 
 
-def _fit(trainer: Trainer, reader: Reader[Any], data: QaDataModule, run: Run, config: Config) -> None:
+def _fit(trainer: Trainer, reader: Any, data: QaDataModule, run: Run, config: Config) -> None:
     checkpoint = run.checkpoint.absolute() if run.checkpoint.exists() else None
     if is_first_process():
         name, count = config["model"]["name"], len(data.training_rows())
@@ -116,7 +119,10 @@ def _fit(trainer: Trainer, reader: Reader[Any], data: QaDataModule, run: Run, co
         if inexact := _beyond_checkpoints(trainer, config):
             console.print(f"Resuming this run may not be exact: a checkpoint does not hold {' or '.join(inexact)}.")
     trainer.strategy.checkpoint_io = SafeCheckpointIO(reader)
-    trainer.fit(reader, data, ckpt_path=checkpoint, weights_only=True)
+    try:
+        trainer.fit(reader, data, ckpt_path=checkpoint, weights_only=True)
+    finally:
+        reader.release_graphs()
     if checkpoint and reader.evaluation is None and trainer.enable_validation and trainer.is_global_zero:
         console.print(
             f"The run has no budget left after {trainer.global_step} steps. To train on, "
@@ -148,8 +154,8 @@ def _validate_stored(trainer: Trainer, run: Run, data: QaDataModule, config: Con
 
 def _test(trainer: Trainer, run: Run, data: QaDataModule, config: Config, notes: list[str]) -> Evaluation | None:
     """Test the model as it was saved, and add to the `notes` what it had to cut short."""
-    trainer.strategy.barrier()
-    set_backend(reader := load_reader(run.model), config["backend"])
+    folder = trainer.strategy.broadcast(run.model.absolute())  # Other ranks wait here, and may not know its name.
+    set_backend(reader := load_reader(folder), config["backend"])
     trainer.test(reader, data, verbose=False)
     notes += [f"test: {count:,} {label}." for label, count in reader.tally.items()]
     return reader.evaluation

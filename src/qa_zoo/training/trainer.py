@@ -14,13 +14,16 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from pytorch_lightning import Callback, Trainer, plugins
 from pytorch_lightning.callbacks import Checkpoint, ModelSummary, ProgressBar, Timer
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.profilers import Profiler
-from pytorch_lightning.strategies import Strategy
+from pytorch_lightning.strategies import DDPStrategy, Strategy
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from qa_zoo import options
+from qa_zoo.cluster import launched_from_outside
 from qa_zoo.config.compose import Config
+from qa_zoo.devices import Placement
 from qa_zoo.errors import InputError
 from qa_zoo.layers.hardware import training_dtype
 from qa_zoo.metrics.base import Scorer
@@ -34,7 +37,6 @@ from qa_zoo.training.callbacks.progress import Progress
 from qa_zoo.training.callbacks.same_job import SameJob
 from qa_zoo.training.callbacks.validation_schedule import ValidationSchedule
 from qa_zoo.training.callbacks.weight_averaging import WeightAveraging
-from qa_zoo.training.devices import placement
 from qa_zoo.training.loggers import build_loggers
 
 _OBJECTS: dict[str, Any] = {  # the Trainer's arguments that may be given by `_target_`
@@ -80,17 +82,23 @@ class RunTrainer(NamedTuple):
 
 def build_trainer(config: Config, run: Run, scorer: type[Scorer]) -> RunTrainer:
     """Pass the `trainer` group to Lightning, with the callbacks that keep a run, and then the user's."""
-    given = config["trainer"] | placement(config["trainer"])
+    reader = reader_class(config)
+    given = config["trainer"] | Placement.of(config["trainer"]).arguments(prefers_cpu=reader.prefers_cpu)
     schedule = options.call(_Schedule, "trainer", {key: given.pop(key, None) for key in _Schedule.__annotations__})
     for key in given.keys() & _OBJECTS.keys():
         given[key] = _objects(given[key], _OBJECTS[key], f"trainer.{key}")
-    if given["strategy"] == "ddp" and getattr(reader_class(config), "has_unused_parameters", False):
-        given["strategy"] = "ddp_find_unused_parameters_true"
+    if given["strategy"] == "ddp":  # The ranks' buffers are equal anyway, and broadcasting them would block each step.
+        find_unused = getattr(reader, "has_unused_parameters", False)
+        given["strategy"] = DDPStrategy(broadcast_buffers=False, find_unused_parameters=find_unused)
+    if given["strategy"] == "auto" and not launched_from_outside():  # Lightning would expect Slurm's other tasks.
+        given["plugins"] = _listed(given.get("plugins"), _OBJECTS["plugins"])
+        if not _listed(given["plugins"], plugins.ClusterEnvironment):
+            given["plugins"].append(LightningEnvironment())
     if given["precision"] == "auto":
         is_reduced = training_dtype("auto", torch.device(given["accelerator"])) == torch.bfloat16
         given["precision"] = "bf16-mixed" if is_reduced else "32-true"
 
-    theirs = _listed(given.pop("callbacks", None))
+    theirs = _listed(given.pop("callbacks", None), Callback)
     for name, node in config["callbacks"].items():
         if node:
             node = node | monitored(scorer) if node.get("monitor") == "auto" else node
@@ -129,7 +137,7 @@ def build_trainer(config: Config, run: Run, scorer: type[Scorer]) -> RunTrainer:
         "enable_progress_bar": has_bar,
         "enable_autolog_hparams": False,
         "callbacks": callbacks,
-        "logger": [*build_loggers(config["logger"], run), *_listed(given.pop("logger", None))],
+        "logger": [*build_loggers(config["logger"], run), *_listed(given.pop("logger", None), Logger)],
     }
     if given.get("barebones"):
         arguments |= {"logger": False, "log_every_n_steps": 0}
@@ -143,8 +151,8 @@ def _objects(value: Any, base: Any, name: str) -> Any:
     return options.instantiate(value, base, name) if isinstance(value, dict) else value
 
 
-def _listed(value: Any) -> list[Any]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, Callback | Logger)]
+def _listed(value: Any, base: Any) -> list[Any]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, base)]
 
 
 @contextmanager

@@ -146,3 +146,10 @@ def test_a_table_outlives_edits_to_other_sources_but_not_to_the_tokeniser():
         subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"PYTHONPATH": "copy"})
         counts.append(len(published()))
     assert counts == [1, 1, 2]
+
+
+def test_data_is_prepared_though_the_cache_cannot_be_written(cli, monkeypatch):
+    Path("home").touch()
+    monkeypatch.setenv("QA_ZOO_CACHE", "home/cache")
+    outcome = cli("inspect", "--data", "stories", "data.train_size=3", "data.evaluation_size=3")
+    assert (outcome.status, outcome.err.count("Set QA_ZOO_CACHE")) == (0, 1)

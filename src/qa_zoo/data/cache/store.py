@@ -5,17 +5,20 @@ An entry is a folder `NAME`. Beside it may stand `NAME.partial` and `NAME.lock` 
 holder. The cache folder may hold other people's files too, and those are never touched.
 """
 
+import atexit
 import hashlib
 import json
 import os
 import re
 import shutil
+import tempfile
 import uuid
 import weakref
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -72,12 +75,24 @@ def open_entry(name: str, write: Callable[[Path], None], read: Callable[[Path], 
             _take_lease(folder, lease)
             os.utime(folder)
         if not _is_intact(folder):
-            _build(folder, write)
-            with suppress(PermissionError):  # A shared cache may be another user's to look after.
-                evict(limit)
+            if os.access(folder.parent, os.W_OK):
+                _build(folder, write)
+                with suppress(PermissionError):  # A shared cache may be another user's to look after.
+                    evict(limit)
+            else:
+                folder = _temporary_cache() / name
+                _build(folder, write)
         opened = read(folder)
         weakref.finalize(opened, lease.pop_all().close)
     return opened
+
+
+@cache
+def _temporary_cache() -> Path:
+    console.print(f"{archives.cache_folder()} cannot be written, so prepared data is not kept. Set QA_ZOO_CACHE.")
+    folder = tempfile.mkdtemp(prefix="qa_zoo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def size_limit() -> int:

@@ -222,9 +222,22 @@ class Hub:
         if not console.is_terminal:
             datasets.disable_progress_bars()
         datasets.logging.set_verbosity(datasets.logging.CRITICAL)  # What it would log, it also raises.
-        which = {"data_dir" if self.revision == _CONVERTED else "name": self.config}  # That branch has only folders.
         try:  # A split that is kept in memory names no files to hash.
-            return datasets.load_dataset(self.id, **which, revision=self.revision, keep_in_memory=False)
+            if self.revision == _CONVERTED:
+                return datasets.load_dataset("parquet", data_files=self._converted_files(), keep_in_memory=False)
+            return datasets.load_dataset(self.id, self.config, revision=self.revision, keep_in_memory=False)
         except Exception as error:  # Network, hub and format failures share no base class.
             reason = str(error).partition("\n")[0].rstrip(".")
             raise InputError(f"Cannot fetch {self.id} from the hub: {reason}. {self.advice}") from error
+
+    def _converted_files(self) -> dict[str, list[str]]:
+        """Fetch that branch's folder of splits. `datasets` could too, but would not find it again offline."""
+        from huggingface_hub import snapshot_download
+
+        root, config = self.id, self.config or "*"
+        if not Path(root).is_dir():
+            root = snapshot_download(root, repo_type="dataset", revision=self.revision, allow_patterns=f"{config}/*")
+        by_split: dict[str, list[str]] = {}
+        for path in sorted(Path(root).glob(f"{config}/**/*.parquet")):
+            by_split.setdefault(path.parent.name, []).append(str(path))
+        return by_split

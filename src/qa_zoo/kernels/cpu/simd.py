@@ -9,12 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
-_FEATURES = (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
+# Those that Numba compiles for: with `NUMBA_CPU_NAME=generic`, none.
+_FEATURES = (get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES).split(",")
 BFLOAT16 = "+avx512bf16" in _FEATURES
 # `matmul` keeps ROWS x VECTORS sums in registers: 16 of AVX-512's 32, or 12 of AVX2's 16.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 6)

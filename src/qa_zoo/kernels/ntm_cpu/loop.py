@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numba
 
-from qa_zoo.kernels.cpu.launch import parallel_kernel
+from qa_zoo.kernels.cpu.launch import Kernel
 from qa_zoo.kernels.cpu.simd import LANES, load, load_each, matmul, store, zeros
 from qa_zoo.kernels.ntm_cpu.access import Step, access, access_backward
 from qa_zoo.kernels.ntm_cpu.addressing import activate
@@ -173,14 +173,14 @@ def _backward_tile(job: int, tiles: Array, layout: Layout, tape: Tape, matrices:
             clear(d_bus[i, : layout.reads_at])
 
 
-@parallel_kernel
+@Kernel
 def forward(tiles: Array, layout: Layout, tape: Tape, matrices: tuple, arrays: tuple) -> None:
     """Fill in the outputs and the tape."""
     for job in numba.prange(len(tiles)):
         _forward_tile(numba.int64(job), tiles, layout, tape, matrices, arrays)
 
 
-@parallel_kernel
+@Kernel
 def backward(tiles: Array, layout: Layout, tape: Tape, matrices: tuple, arrays: tuple) -> None:
     """Find the gradients of the inputs, of each stage's products, and of the state before the first step."""
     for job in numba.prange(len(tiles)):

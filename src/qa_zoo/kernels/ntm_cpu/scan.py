@@ -1,7 +1,7 @@
 """The entry point: packs the weights, allocates the buffers that the loop fills, and joins it to autograd."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from qa_zoo.kernels.cpu.launch import launch, pack_panels
+from qa_zoo.kernels.cpu.launch import Kernel, launch, pack_panels
 from qa_zoo.kernels.cpu.simd import LANES, ROWS, VECTORS
 from qa_zoo.kernels.ntm_cpu import loop
 from qa_zoo.kernels.ntm_cpu.addressing import ACTIVATIONS, STAGES, WEIGHTS
@@ -85,9 +85,7 @@ def _stages(controller: Sequence[ControllerWeights], heads: Sequence[HeadWeights
     return [*stages, pad(torch.cat(maps), (0, 0, 0, -sum(map(len, maps)) % LANES))]
 
 
-def _run(
-    kernel: Callable[..., None], lengths: Tensor, layout: Layout, tape: Tape, unpacked: list[Tensor], *tensors: Tensor
-) -> None:
+def _run(kernel: Kernel, lengths: Tensor, layout: Layout, tape: Tape, unpacked: list[Tensor], *tensors: Tensor) -> None:
     matrices = [pack_panels(matrix[None])[0].numpy() for matrix in unpacked]
     matrices += matrices[-1:] * (_MOST_STAGES - len(matrices))
     launch(kernel, lengths, (layout, Tape(*(part.detach().numpy() for part in tape)), tuple(matrices)), tensors)

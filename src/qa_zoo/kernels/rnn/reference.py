@@ -20,7 +20,12 @@ def run_packed(
         states, cells = run_packed(layer, torch.cat(inputs.chunk(2, -1)), lengths.repeat(2))
         return _merge_directions(states), None if cells is None else _merge_directions(cells)
     at_least_one = lengths.clamp(min=1).cpu()  # Packing refuses empty sequences.
-    sequences, final = layer(pack_padded_sequence(inputs, at_least_one, batch_first=True, enforce_sorted=False))
+    packed = pack_padded_sequence(inputs, at_least_one, batch_first=True, enforce_sorted=False)
+    if inputs.is_cuda:  # Autocast would run cuDNN in float16, whatever type was asked for, and with no loss scaling.
+        with torch.autocast("cuda", enabled=False):
+            sequences, final = layer(packed.to(dtype=next(layer.parameters()).dtype))
+    else:
+        sequences, final = layer(packed)
     states, _ = pad_packed_sequence(sequences, batch_first=True, total_length=inputs.shape[1])
     non_empty = (lengths > 0)[:, None]
     cells = final[1].transpose(0, 1).flatten(1) * non_empty if isinstance(final, tuple) else None

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qa_zoo.kernels.cpu.launch import launch, pack_panels, parallel_kernel
+from qa_zoo.kernels.cpu.launch import Kernel, launch, pack_panels
 from qa_zoo.kernels.cpu.simd import LANES, ROWS, VECTORS, load, load_each, matmul, prefetch, store
 from qa_zoo.kernels.rnn.cell import Cell
 from qa_zoo.kernels.rnn.scan import BackwardResult, ForwardResult, Kernels
@@ -122,7 +122,7 @@ def _backward_tile(
                         store(sums, (1, column), load(sums, (1, column)) + d_products[gate])
 
 
-def _compile(equations: ModuleType) -> list[Callable[..., None]]:
+def _compile(equations: ModuleType) -> list[Kernel]:
     """Make the forward and the backward loop over all tiles, with one cell's equations inlined."""
     step, step_backward = equations.step, equations.step_backward
 
@@ -136,7 +136,7 @@ def _compile(equations: ModuleType) -> list[Callable[..., None]]:
             d, tile_index = divmod(np.int64(job), len(tiles))
             _backward_tile(step_backward, tiles, tile_index, d, gates, parts, arrays)
 
-    return [parallel_kernel(loop, equations.__name__.rpartition(".")[2]) for loop in (forward, backward)]
+    return [Kernel(loop, equations.__name__.rpartition(".")[2]) for loop in (forward, backward)]
 
 
 def kernels(cell: Cell, equations: ModuleType) -> Kernels:

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.functional import conv2d, linear
 from torch.nn.grad import conv2d_weight
 
+from qa_zoo.kernels.onednn import has_onednn
+
 _ROW_MULTIPLE = 128  # oneDNN compiles a kernel for each new shape, so row counts are rounded up.
 _SMALL_PRODUCT = 1 << 24  # Below this many multiplications, oneDNN's overhead outweighs its speed.
 
@@ -43,7 +45,7 @@ def remove_padding(inputs: Float[Tensor, "B T D"], lengths: Int[Tensor, " B"]) -
 
 def _use_convolution(rows: Float[Tensor, "N D"], outputs: int) -> bool:
     """Tell whether to run a product as a 1 x 1 convolution, which oneDNN does twice as fast as MKL does on AMD."""
-    return rows.dtype == torch.float32 and rows.numel() * outputs > _SMALL_PRODUCT
+    return has_onednn() and rows.dtype == torch.float32 and rows.numel() * outputs > _SMALL_PRODUCT
 
 
 def _as_images(rows: Float[Tensor, "N D"]) -> Tensor:

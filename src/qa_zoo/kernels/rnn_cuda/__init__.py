@@ -28,7 +28,7 @@ def kernels(cell: Cell, device: torch.device, dtype: torch.dtype, hidden: int) -
         from qa_zoo.kernels.rnn_cuda import launch
 
         loop = launch.choose(cell, dtype, hidden)
-        if loop is None:
+        if loop is None or (loop is launch.wide and not launch.wide.suits(cell, device, hidden)):
             return None
         found = launch.kernels(cell, loop)
         for batch in loop.self_test_batches(cell, device, hidden):

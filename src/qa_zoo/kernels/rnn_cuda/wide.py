@@ -21,7 +21,7 @@ from qa_zoo.kernels.rnn_cuda import elementwise
 MAX_UNITS: int = 512  # Beyond this a slice's weights no longer fit on chip.
 DTYPES: tuple[torch.dtype, ...] = (torch.bfloat16, torch.float16)  # Tensor cores would round float32 to TF32.
 
-_SMALL_SLICE, _LARGE_SLICE = 16, 32  # Units in a slice.
+_SLICES = (32, 16, 8)  # Units in a slice.
 _SMALL_TILE, _LARGE_TILE = 16, 32  # Sequences in a tile.
 _CACHE_LINE = tl.constexpr(32)  # Each job's counter has a cache line to itself.
 
@@ -183,8 +183,17 @@ def _fits(cell: Cell, device: torch.device, hidden: int, units: int, height: int
 
 
 def _slice_units(cell: Cell, device: torch.device, hidden: int) -> int:
-    """Choose large slices, of which fewer have to synchronise, if shared memory can hold them."""
-    return _LARGE_SLICE if _fits(cell, device, hidden, _LARGE_SLICE, _SMALL_TILE) else _SMALL_SLICE
+    """Choose the largest slices that shared memory can hold, since fewer of those have to synchronise."""
+    return next((units for units in _SLICES if _fits(cell, device, hidden, units, _SMALL_TILE)), _SLICES[-1])
+
+
+def suits(cell: Cell, device: torch.device, hidden: int) -> bool:
+    """Tell whether a slice fits in this card's shared memory, and all of a job's slices can run at once."""
+    units, multiprocessors = (
+        _slice_units(cell, device, hidden),
+        torch.cuda.get_device_properties(device).multi_processor_count,
+    )
+    return _fits(cell, device, hidden, units, _SMALL_TILE) and triton.cdiv(hidden, units) <= multiprocessors
 
 
 def _concurrent_jobs(cell: Cell, device: torch.device, hidden: int) -> int:

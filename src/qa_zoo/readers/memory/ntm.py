@@ -44,6 +44,7 @@ class NeuralTuringMachine(MemoryReader):
     """
 
     task_type = SequenceTask
+    prefers_cpu = True
     write_layers: tuple[int, ...] = (0,)
 
     def __init__(

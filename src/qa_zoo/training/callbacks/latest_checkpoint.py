@@ -38,11 +38,12 @@ class LatestCheckpoint(Callback):
 
     `ModelCheckpoint` saves in the middle of a step's hooks, and resuming from there can skip or repeat a validation
     or a scheduler's step. This saves only between steps, where a count of batches is the whole position.
+    It also takes over from Lightning, which would have DDP's ranks ask one another about SIGTERM at every step.
     """
 
     def __init__(self, run: Run, monitor: TrainingMonitor, minutes_between: float) -> None:
         self.run, self.monitor, self.seconds_between = run, monitor, 60 * minutes_between
-        self._step = self._batches = 0
+        self._step = self._batches = self._next_vote = 0
         self._metrics: dict[str, Any] = {}  # the latest validation's, which a plateau scheduler may yet need
         self._signalled = False
         self._handlers = ExitStack()
@@ -72,7 +73,8 @@ class LatestCheckpoint(Callback):
             trainer.logger.rewind(self._step)
 
     def on_train_start(self, trainer: Trainer, reader: LightningModule) -> None:
-        self._due = monotonic() + self.seconds_between
+        self._due, self._voted = monotonic() + self.seconds_between, (trainer.global_step, monotonic())
+        trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None  # type: ignore[method-assign]
         self._handlers.enter_context(handled(self._note_signal, signal.SIGINT, signal.SIGTERM))
 
     def _note_signal(self, number: int, frame: object) -> None:
@@ -83,8 +85,19 @@ class LatestCheckpoint(Callback):
     def on_train_batch_start(self, trainer: Trainer, reader: LightningModule, batch: Any, batch_idx: int) -> None:
         if batch_idx % trainer.accumulate_grad_batches == 0:
             trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step  # Loggers count steps by this.
-            if trainer.strategy.reduce_boolean_decision(self._signalled or monotonic() >= self._due, all=False):
+            if trainer.global_step >= self._next_vote and self._vote(trainer):
                 self._save(trainer)
+
+    def _vote(self, trainer: Trainer) -> bool:
+        """Tell whether any rank wants to save. That blocks them all, so they do it only about once a second."""
+        wants_to = self._signalled or monotonic() >= self._due
+        if trainer.world_size == 1:
+            return wants_to
+        pace = (trainer.global_step - self._voted[0]) / (monotonic() - self._voted[1] + 1e-6)
+        votes = torch.tensor([float(wants_to), pace], device=trainer.strategy.root_device)
+        share, steps_per_second = trainer.strategy.reduce(votes, reduce_op="mean").tolist()
+        self._voted, self._next_vote = (trainer.global_step, monotonic()), trainer.global_step + int(steps_per_second)
+        return share > 0
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if trainer.global_step > self._step:
@@ -92,7 +105,7 @@ class LatestCheckpoint(Callback):
 
     def on_validation_end(self, trainer: Trainer, reader: LightningModule) -> None:
         self._metrics = {key: value for key, value in trainer.callback_metrics.items() if key.startswith("validation/")}
-        self._due = 0.0
+        self._due, self._next_vote = 0.0, 0
 
     def on_train_end(self, trainer: Trainer, reader: LightningModule) -> None:
         self._save(trainer)

@@ -97,6 +97,7 @@ class TrainingMonitor(Callback):
         self._examples += round(float(counts.sum()) * trainer.world_size)
         self._step_seconds, self._clock = self._step_seconds + perf_counter() - self._clock, perf_counter()
         self.loss = float(losses.mean())
+        trainer.callback_metrics["train/loss"] = losses.mean()
         values = {"loss": self.loss, "gradient_norm": float(norms.mean()), "learning_rate": self._rate}
         values["examples_per_second"] = self.examples_per_second
         for logger in trainer.loggers:
