@@ -10,6 +10,7 @@ from qa_zoo.runs.files import FORMAT
 
 Stored = dict[str, Any]
 
+_GENERATORS = ("pointer_generator", "multitask", "mhpgm", "commonsense")
 # Format 1 lacks the options that came after a run was made. By the start of a `_target_`, the values that then applied.
 _FORMAT_1_DEFAULTS: dict[tuple[str, ...], Stored] = {
     ("qa_zoo.readers.cloze.gated_attention.",): {"model": {"discourse": False}, "task": {"continued": False}},
