@@ -61,3 +61,9 @@ def test_votes_add_up_under_the_spelling_and_place_of_the_likeliest():
 @pytest.mark.parametrize("text", ["-" * 50_000, "1," * 25_000, "the " + "." * 50_000, "a'" * 25_000, "the . " * 9000])
 def test_a_long_run_of_one_mark_is_an_answer_like_any_other(text):
     assert normalize_answer(text)
+
+
+@given(st.lists(st.sampled_from(["a", "An", "the", "x", "Rome", "1", "200", "e", "5"]), min_size=1), st.randoms())
+def test_plain_words_take_a_shorter_way_to_the_same_form(words, chance):
+    text = "".join(word + chance.choice([" ", ", "]) for word in words).rstrip(", ")
+    assert normalize_answer(text) == normalize_answer(f"{text} ")

@@ -45,6 +45,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _RAISED_AFTER_DIGIT = regex.compile(r"(?<=\d)(?=\p{No})")  # NFKC alone would make 102 of 10².
+_PLAIN_WORDS = regex.compile(r"(?:[A-Za-z]+|[0-9]+)(?:,? (?:[A-Za-z]+|[0-9]+))*")
 _LEADING_A = regex.compile(r"^(\W*)an?\s+(?=\W*(?:\w\w|\d))")
 
 
@@ -68,7 +69,10 @@ def answer_tokens(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def _normalized(answer: str) -> str:
     """Drop "a" and "an" only before the first word: "vitamin A deficiency" needs its letter."""
-    tokens = _split(_LEADING_A.sub(r"\1", _folded(answer)))
+    if _PLAIN_WORDS.fullmatch(answer):  # Most answers, which need none of the rewrites.
+        tokens = _LEADING_A.sub(r"\1", answer.lower()).replace(",", "").split()
+    else:
+        tokens = _split(_LEADING_A.sub(r"\1", _folded(answer)))
     return " ".join([token for token in tokens if token != "the"] or tokens)
 
 

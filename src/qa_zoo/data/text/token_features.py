@@ -108,7 +108,7 @@ def _tokens(texts: Sequence[str], tagger: str | None) -> tuple[_Tokens, list[int
     return _Tokens(words, lengths, marks, lemmas), [len(own) // _RECORD.size for own in records]
 
 
-@lru_cache(maxsize=16)  # Questions on one passage come together.
+@lru_cache(maxsize=1024)  # Questions on one passage come together, and are decoded soon after they are featurised.
 def _layout(
     passages: tuple[Passage, ...], tagger: str | None, affixes: tuple[str, ...], full_stops: FullStops
 ) -> _Layout:
@@ -139,7 +139,7 @@ class Marked:
     Args:
         example: What to read.
         tagger: A spaCy pipeline, for parts of speech, entities and true lemmas.
-        affixes: What to split off words, as `data.affixes` writes it.
+        affixes: What to split off words, as `affixes.py` writes it.
         full_stops: Which marks end a sentence, where the source does not say.
 
     Attributes:

@@ -4,6 +4,7 @@ Everything is portable LLVM but the bfloat16 dot product, which is used only whe
 NumPy has no bfloat16, so a uint16 array stands for one.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -208,9 +209,8 @@ def tanh(x: Any) -> Any:
     return 2 * sigmoid(2 * x) - 1
 
 
-@intrinsic
-def matmul(_: Any, left: Any, panels: Any, out: Any) -> Any:
-    """Set `out [ROWS, columns]` to `left [ROWS, K]` times a matrix that `launch.pack_panels` has packed.
+def _product(left: Any, panels: Any, rows: int, panels_at_once: int) -> Callable[..., None]:
+    """Generate a product that keeps the sums of so many rows and panels in registers.
 
     Both factors are read in 32-bit words, each holding one float32 or two bfloat16 numbers.
     """
@@ -234,19 +234,35 @@ def matmul(_: Any, left: Any, panels: Any, out: Any) -> Any:
         count, words, _ = cgutils.unpack_tuple(
             builder, context.make_array(panels)(context, builder, arguments[1]).shape
         )
-        sums = {(i, j): cgutils.alloca_once(builder, _FLOATS) for i in range(ROWS) for j in range(VECTORS)}
-        with cgutils.for_range(builder, count) as panel:
+        places = itertools.product(range(rows), range(panels_at_once), range(VECTORS))
+        sums = {place: cgutils.alloca_once(builder, _FLOATS) for place in places}
+        last = builder.sub(count, number(1))
+        with cgutils.for_range_slice(builder, number(0), count, number(panels_at_once)) as (first, _):
+            wanted = (builder.add(first, number(p)) for p in range(panels_at_once))
+            panel = [builder.select(builder.icmp_signed("<", p, last), p, last) for p in wanted]  # The last may recur.
             for accumulator in sums.values():
                 builder.store(_FLOATS(None), accumulator)
             with cgutils.for_range(builder, words) as word:
                 k = builder.mul(word.index, number(per_word))
-                for (i, j), accumulator in sums.items():
+                for (i, p, j), accumulator in sums.items():
                     a = builder.load(address(0, ir.FloatType(), number(i), k), align=1, typ=ir.FloatType())
-                    b = address(1, _FLOATS, panel.index, word.index, number(j * LANES * per_word))
+                    b = address(1, _FLOATS, panel[p], word.index, number(j * LANES * per_word))
                     factors = _broadcast(builder, a), builder.load(b, align=1, typ=_FLOATS)
                     builder.store(multiply_add(builder.load(accumulator), *factors), accumulator)
-            for (i, j), accumulator in sums.items():
-                column = builder.add(builder.mul(panel.index, number(VECTORS * LANES)), number(j * LANES))
+            for (i, p, j), accumulator in sums.items():
+                column = builder.add(builder.mul(panel[p], number(VECTORS * LANES)), number(j * LANES))
                 builder.store(builder.load(accumulator), address(2, _FLOATS, number(i), column), align=1)
 
-    return types.void(left, panels, out), generate
+    return generate
+
+
+@intrinsic
+def matmul(_: Any, left: Any, panels: Any, out: Any) -> Any:
+    """Set `out [ROWS, columns]` to `left [ROWS, K]` times a matrix that `launch.pack_panels` has packed."""
+    return types.void(left, panels, out), _product(left, panels, ROWS, panels_at_once=1)
+
+
+@intrinsic
+def matmul_first_row(_: Any, left: Any, panels: Any, out: Any) -> Any:
+    """Do the same, to the bit, for the first row alone. Several panels at once hide the additions' latency."""
+    return types.void(left, panels, out), _product(left, panels, rows=1, panels_at_once=4)

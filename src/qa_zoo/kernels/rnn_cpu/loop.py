@@ -19,13 +19,23 @@ import torch
 from torch import Tensor
 
 from qa_zoo.kernels.cpu.launch import Kernel, launch, pack_panels
-from qa_zoo.kernels.cpu.simd import LANES, ROWS, VECTORS, load, load_each, matmul, prefetch, store
+from qa_zoo.kernels.cpu.simd import LANES, ROWS, VECTORS, load, load_each, matmul, matmul_first_row, prefetch, store
 from qa_zoo.kernels.rnn.cell import Cell
 from qa_zoo.kernels.rnn.scan import BackwardResult, ForwardResult, Kernels
 from qa_zoo.kernels.rnn_cpu.projection import project, remove_padding, weight_gradient
 
 Array = np.ndarray
 Offsets = tuple[int, ...]
+
+
+@numba.njit(error_model="numpy", inline="always")
+def _multiply(tile: Array, step: int, operand: Array, weight: Array, product: Array) -> None:
+    if step == 0:  # The first operand is zero.
+        return
+    if step < tile[1, 2]:
+        matmul(operand, weight, product)
+    else:  # Only the longest sequence is left, as when one question is asked.
+        matmul_first_row(operand, weight, product)
 
 
 @numba.njit(error_model="numpy")
@@ -38,8 +48,7 @@ def _forward_tile(
     operand = np.zeros((ROWS, hidden), weight.dtype)
     product = np.zeros((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
     for step in range(tile[0, 2]):
-        if step:  # The first operand is zero.
-            matmul(operand, weight[d], product)
+        _multiply(tile, step, operand, weight[d], product)
         for i in range(ROWS):
             sequence, start, length = tile[i, 0], tile[i, 1], tile[i, 2]
             if step >= length:
@@ -90,8 +99,7 @@ def _backward_tile(
     product = np.zeros((ROWS, weight.shape[1] * VECTORS * LANES), np.float32)
     sums = d_biases[tile_index, d]
     for step in range(tile[0, 2]):
-        if step:  # The first operand is zero.
-            matmul(operand, weight[d], product)
+        _multiply(tile, step, operand, weight[d], product)
         for i in range(ROWS):
             sequence, start, length = tile[i, 0], tile[i, 1], tile[i, 2]
             if step >= length:

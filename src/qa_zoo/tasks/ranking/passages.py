@@ -24,7 +24,7 @@ class RankingBatch(NamedTuple):
     Attributes:
         passage: All of an example's passages, end to end.
         question: As it was asked.
-        marks: What `data.marking` knows of each passage token.
+        marks: What `token_features` knows of each passage token.
         question_marks: Likewise.
         sizes: The number of tokens in each passage; 0 for padding.
         relevant: Which passages hold the answer.

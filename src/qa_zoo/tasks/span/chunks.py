@@ -121,7 +121,7 @@ class SpanBatch(NamedTuple):
     Attributes:
         passage: All of an example's passages, end to end.
         question: As it was asked.
-        marks: What `data.marking` knows of each passage token.
+        marks: What `token_features` knows of each passage token.
         question_marks: Likewise.
         candidates: Whether the chunk of k + 1 tokens from each token on may be the answer.
         gold: The right answers.
