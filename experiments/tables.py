@@ -29,12 +29,19 @@ def _scores(scores: dict[str, float], names: list[str]) -> str:
     return " / ".join(f"{scores[name]:.{digits}f}" if name in scores else "-" for name in names) if scores else ""
 
 
-def _paper(overrides: str, names: list[str]) -> str:
+def _paper(row: dict[str, Any], names: list[str]) -> str:
+    overrides = row["overrides"]
     if overrides.startswith(("pipeline", "init_from")) or "data=cnn_dailymail data.splits" in overrides:
         return ""
     paper = published(compose(typed.prepare([given for given in overrides.split() if "RUNS" not in given])))
     split = next((split for split in ("test", "validation") if paper.get(split, {}).keys() & set(names)), None)
-    return f"{_scores(paper[split], names)} ({split})" if split else ""
+    if not split:
+        return ""
+    differs = any(
+        note.startswith(split) and re.search("official split|data set's|not scored, since", note)
+        for note in row["notes"]
+    )
+    return f"{_scores(paper[split], names)} ({split}{'; not comparable' if differs else ''})"
 
 
 def _data(row: dict[str, Any]) -> str:
@@ -54,7 +61,10 @@ def _minutes(row: dict[str, Any]) -> str:
     threads = re.search(r"(\d+) thread", row["machine"])
     if row.get("cpu_seconds") and threads and threads[1] == "1":
         return f"{row['cpu_seconds'] / 60:.1f}"
-    return f"{row['train']['seconds'] / 60:.1f}" + f" on {threads[1]} cores" * (threads[1] != "1") if threads else ""
+    if not threads:
+        return ""
+    minutes = f"{row['train']['seconds'] / 60:.1f}"
+    return minutes if threads[1] == "1" else f"{minutes} on {threads[1]} cores"
 
 
 def table(rows: dict[str, dict[str, Any]]) -> str:
@@ -64,7 +74,7 @@ def table(rows: dict[str, dict[str, Any]]) -> str:
         main = next(iter(row["validation"]))
         names = [score for score in _SHOWN.get(main, (main,)) if score in row["validation"]]
         scores = (_scores(row.get(split, {}), names) for split in ("validation", "test"))
-        paper = _paper(row["overrides"], names)
+        paper = _paper(row, names)
         lines.append((name, " / ".join(names), *scores, paper, _data(row), _minutes(row), f"`{row['overrides']}`"))
     columns = [column for column in zip(*lines, strict=True) if any(column[2:])]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True))

@@ -24,12 +24,27 @@ def commands(page, language):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["commands.md", "runs.md", "experiments.md", "reports.md"])
+@pytest.mark.parametrize(
+    "page", ["commands.md", "runs.md", "experiments.md", "reports.md", "reproducing.md", "ablation.md"]
+)
 def test_the_documented_commands_run_as_written(cli, page):
     assert commands(page, "sh")
     for arguments in commands(page, "sh"):
         outcome = cli(*arguments)
         assert outcome.status == 0, (arguments, outcome.err)
+
+
+@pytest.mark.slow
+def test_the_guide_to_documents_finds_its_answer(cli):
+    write("notes/monday.txt", "John ran to the cellar.\nMary went to the garden.")
+    *_, asked = (cli(*arguments) for arguments in commands("documents.md", "sh"))
+    assert (asked.out.split()[0], "monday.txt:2" in asked.out) == ("garden", True)
+
+
+@pytest.mark.slow
+def test_the_smoke_test_of_the_guide_to_reproducing_runs_on_squad(cli, real_data):
+    (arguments,) = commands("reproducing.md", "text")
+    assert "not comparable" in cli(*arguments).out
 
 
 @pytest.mark.slow
@@ -60,11 +75,11 @@ def test_the_configuration_page_runs_as_written(cli):
 
 @pytest.mark.slow
 def test_the_worked_example_learns_its_data(cli, monkeypatch):
-    write("my_package.py", *blocks("architecture.md", "python"))
-    for path, text in zip(("model/tiny", "data/orders"), blocks("architecture.md", "yaml"), strict=True):
+    write("my_package.py", *blocks("adding.md", "python"))
+    for path, text in zip(("model/tiny", "data/orders"), blocks("adding.md", "yaml"), strict=True):
         write(f"my_conf/{path}.yaml", text)
     monkeypatch.syspath_prepend(Path.cwd())
-    (command,) = commands("architecture.md", "sh")
+    (command,) = commands("adding.md", "sh")
     assert cli(*command).status == cli("report", "runs/tiny").status == 0
     assert json.loads(Path("runs/tiny/metrics.json").read_text())["test"]["f1"] > 95
 

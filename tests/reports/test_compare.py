@@ -3,16 +3,18 @@ import io
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import qa_zoo
+from qa_zoo.figures import charts
 from qa_zoo.inference.ensemble import choose
 from qa_zoo.runs.files import write_json_lines
 from qa_zoo.runs.folder import Run
-from tests.helpers import train
+from tests.helpers import tiny, train
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +23,7 @@ def a_published_score(monkeypatch):
     monkeypatch.setattr("qa_zoo.reports.compare.published", lambda config: paper)
 
 
-def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest="same"):
+def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest="same", official=("test",)):
     """A finished run that answers each of 300 test examples rightly with probability `skill`."""
     scores = 100.0 * (np.random.default_rng([seed, int(100 * skill)]).random(300) < skill)
     config = {
@@ -43,6 +45,9 @@ def fake_run(path, skill, seed=0, *, model="a", lr=0.1, validation=None, digest=
         metric="accuracy",
         higher_is_better=True,
         notes=[],
+        training_notes=[],
+        official=official,
+        uncertainty={},
         scored_on={"validation": digest, "test": f"{digest} test"},
     )
     return scores
@@ -118,7 +123,7 @@ def test_rows_are_ranked_on_validation_and_labelled_by_what_differs(cli):
     assert [group["settings"] for group in groups] == [{"model": "a", "optimizer.lr": lr} for lr in (0.2, 0.1)]
     fake_run("s/2", 0.2, model="b", lr=0.2)
     (first, _) = json.loads(cli("compare", "s/0", "s/2", "--json").out)["groups"]
-    assert first["settings"] == {"model": "b", "optimizer.lr": 0.2}
+    assert first["settings"] == {"model": "b"}  # The name tells them apart.
 
 
 def test_runs_on_different_data_are_not_ranked(cli):
@@ -140,6 +145,58 @@ def test_names_stay_text_in_every_format(cli):
     assert r"=1+a\_b$|${[}red{]}\&\% & 1 &" in cli("compare", "s", "--format", "latex").out
     (row,) = csv.DictReader(io.StringIO(cli("compare", "s", "--format", "csv").out))
     assert (row["model"], row["validation_mean"]) == (f"'{name}", "50.0")
+
+
+def three_rates():
+    for lr, skill in ((0.001, 0.3), (0.01, 0.7), (0.1, 0.69)):
+        for seed in range(3):
+            fake_run(f"s/{lr}-{seed}", skill, seed, lr=lr)
+
+
+def test_latex_has_the_best_in_bold_and_marks_against_the_chosen_baseline(cli):
+    three_rates()
+    lines = cli("compare", "s", "--format", "latex", "--baseline", "optimizer.lr=0.001").out.splitlines()
+    assert lines[2] == r"Model & Learning rate & Seeds & Validation accuracy & Test accuracy & Paper \\"
+    assert [r"\textbf{70.0}" in row for row in lines[4:7]] == [True, False, False]
+    assert [r"$^{\dagger\ddagger}$" in row for row in lines[4:7]] == [True, True, False]
+    groups = json.loads(cli("compare", "s", "--json", "--baseline", "s/0.001-2").out)["groups"]
+    assert groups[0]["difference_mean"] == pytest.approx(groups[0]["test_mean"] - groups[2]["test_mean"])
+    assert "fits 3 rows" in cli("compare", "s", "--baseline", "a").err
+
+
+@pytest.mark.parametrize(("suffix", "opening"), [("pdf", b"%PDF"), ("PNG", b"\x89PNG"), ("svg", b"<?xml")])
+def test_a_figure_shows_each_seeds_score_against_the_swept_setting(cli, monkeypatch, suffix, opening):
+    three_rates()
+    monkeypatch.setattr(charts, "sweep_figure", drawn := Mock(wraps=charts.sweep_figure))
+    assert cli("compare", "s", "--plot", f"figure.{suffix}").status == 0
+    assert Path(f"figure.{suffix}").read_bytes().startswith(opening)
+    setting, label, lines, _ = drawn.call_args.args
+    assert (setting, label) == ("optimizer.lr", "test accuracy")
+    assert dict(lines["a"])[0.01] == [Run(Path(f"s/0.01-{seed}")).metrics()["test"]["accuracy"] for seed in range(3)]
+    assert "already exists" in cli("compare", "s", "--plot", f"figure.{suffix}").err
+    assert "pdf, svg, png" in cli("compare", "s", "--plot", "figure.html").err
+    assert "optimizer.lr, step" in cli("compare", "s", "--plot", "new.pdf", "--x", "seed").err
+
+
+def test_a_papers_figure_beside_another_split_is_marked(cli):
+    fake_run("s/0", 0.5)
+    assert "not comparable" not in cli("compare", "s").out
+    fake_run("t/0", 0.5, official=())
+    assert "49.0 (not comparable)" in cli("compare", "t").out
+
+
+def test_a_search_gets_its_test_scores_once_the_choice_is_made(cli):
+    cli("-m", *tiny("data.limit=8,null", "trainer.max_steps=2", "hydra.sweep.dir=s"))
+    assert "test_mean" not in json.loads(cli("compare", "s", "--json").out)["groups"][0]
+    assert "own validation or test" in cli("evaluate", "s", "--split", "test", "--save", "--limit", "3").err
+    scores = json.loads(cli("evaluate", "s", "--split", "test", "--save", "--json").out)
+    result = json.loads(cli("compare", "s", "--json", "--plot", "sizes.svg").out)
+    assert {g["paths"][0]: g["test_mean"] for g in result["groups"]} == {p: s["accuracy"] for p, s in scores.items()}
+    assert result["tested_on"] == "test"
+    assert not any("not scored" in note for note in result["notes"])
+    assert cli("compare", "s", "--plot", "curves.svg", "--x", "step").status == 0
+    resumed = qa_zoo.train("resume=s/0", "trainer.max_steps=3")
+    assert ("test" in resumed.metrics(), resumed.predictions("test").exists()) == (False, False)
 
 
 def test_how_ensembles_choose():

@@ -4,15 +4,18 @@ import json
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import qa_zoo
 from qa_zoo.data.evidence import Grid, Ranking, Shading
-from qa_zoo.data.example import Example, Passage, Prediction
+from qa_zoo.data.example import Answer, Example, Passage, Prediction, Span
+from qa_zoo.figures import charts
 from qa_zoo.figures.explanation import Explanation
-from qa_zoo.reports import example_list
-from tests.helpers import tiny, write_rows
+from qa_zoo.metrics.trec import Trec
+from qa_zoo.runs.model import about_weights
+from tests.helpers import tiny, train, write_rows
 
 MARKUP = "</script></template><script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"
 
@@ -53,19 +56,84 @@ def test_a_report_lists_every_example_needs_no_other_file_and_keeps_markup_as_te
     assert cli("report", marked_up.path, "--output", "page.html").out == "page.html\n"
     page = Path("page.html").read_text()
     assert f"{marked_up.metrics()['validation']['accuracy']:.2f}" in page
-    assert sorted(row[1] for row in listed(page)["rows"]) == sorted(f"<b>{n}" for n in range(40, 160))
+    assert sorted(row["id"] for row in listed(page)["examples"]) == sorted(f"<b>{n}" for n in range(40, 160))
     assert (page.count("<script"), page.count("<img src"), page.count("<i>run")) == (2, 0, 0)
     assert set(re.findall(r'\b(?:src|href)="(\w+):', page)) == {"data"}
     assert "Hop 3" in page
     assert "already exists" in cli("report", marked_up.path, "--output", "page.html").err
 
 
-def test_long_passages_are_cut_to_fit_and_the_page_says_so(cli, marked_up, monkeypatch):
-    monkeypatch.setattr(example_list, "_PASSAGE_BYTES", 6000)
-    cli("report", marked_up.path, "--output", "page.html")
-    page = Path("page.html").read_text()
-    assert "passages are cut to" in page
-    assert 1500 < sum(map(len, listed(page)["passages"])) < 6000
+def run_on(rows, *overrides):
+    data = [
+        f"data.train={write_rows('train.jsonl', rows[:20])}",
+        f"data.validation={write_rows('dev.jsonl', rows[20:])}",
+    ]
+    return qa_zoo.train("data=files", *data, "model.hidden=4", "trainer.max_steps=1", "run_dir=run", *overrides)
+
+
+def marked(data, example, kind):
+    texts = [data["passages"][number][1] for number in example["passages"]]
+    return [texts[passage][start:end] for passage, start, end, own in example["answers"][0]["marks"] if own == kind]
+
+
+def test_every_example_has_its_answers_marked_and_its_ranking_and_a_passage_is_stored_once(cli):
+    passages = [f"😀 On day {day}, Al met Bo. {'It rained. ' * 40}" for day in range(40)]
+    rows = [{"passage": text, "question": f"Who is {who}?", "answer": who} for text in passages for who in ("Al", "Bo")]
+    cli("report", run_on(rows, "model=dynamic_chunk").path)
+    data = listed(Path("run/report.html").read_text())
+    assert [text for _, text in sorted(data["passages"])] == sorted(passages[10:])
+    for example in data["examples"]:
+        (answer,) = example["answers"]
+        assert (marked(data, example, "given"), marked(data, example, "gold")) == ([answer["text"]], example["gold"])
+        assert (answer["ranking"][0][0], len(answer["ranking"])) == (answer["text"], 5)
+
+
+@pytest.mark.parametrize("model", ["hotpot_baseline", "hotpot_sp_cnn"])
+def test_chosen_and_gold_sentences_stand_under_their_titles(cli, model):
+    def row(n):
+        context = [["Al", [f"Al has {n} hens.", " Al lives in Kent."]], ["Bo", ["Bo cooks."]]]
+        return {"context": context, "question": "Where?", "answer": "Kent", "supporting_facts": [["Al", 1]]}
+
+    cli("report", run_on(list(map(row, range(23))), f"model={model}", "model.threshold=0.01").path)
+    data = listed(Path("run/report.html").read_text())
+    example = data["examples"][0]
+    assert [data["passages"][number][0] for number in example["passages"]] == ["Al", "Bo"]
+    assert marked(data, example, "support") == ["Al lives in Kent."]
+    assert len(marked(data, example, "chosen")) == len(example["answers"][0]["facts"]) == 3
+    assert example["gold"] == (["Kent"] if model == "hotpot_baseline" else ["Al #1"])
+
+
+def test_a_ranking_is_wrong_if_its_first_passage_is_and_unscored_if_none_is_right():
+    def verdict(relevance, answers):
+        asked = Example(
+            "1", "?", (Passage("a"), Passage("b")), tuple(Answer("a", Span(place, 0, 1)) for place in answers)
+        )
+        given = Prediction("1", "", 1.0, relevance=relevance)
+        return Trec().verdict(given, asked, *Trec().each([given], [asked]))
+
+    assert [verdict((2, 1), [0]), verdict((1, 2), [0]), verdict((1, 2), [])] == ["right", "wrong", "not scored"]
+
+
+def test_any_stored_example_is_drawn_by_its_id(cli, marked_up):
+    outcome = cli("predict", marked_up.path, "--id", "<b>157", "--report", "one.html")
+    page = Path("one.html").read_text()
+    assert (outcome.out.startswith("<b>157\t"), "day157" in page, "Hop 3" in page) == (True, True, True)
+    assert re.search(r'<mark class="[^"]*gold[^"]*">Bo<', page)
+    assert "has the id 7" in cli("predict", marked_up.path, "--id", "7").err
+
+
+def test_the_kept_step_is_marked_and_probes_join_the_report_until_the_weights_change(cli, monkeypatch):
+    run = train("run", "trainer.max_steps=10")
+    assert json.loads(cli("probe", "run", "--json").out)["probes"][0]["name"] == "question removed"
+    monkeypatch.setattr(charts, "curves", drawn := Mock(return_value=""))
+    cli("report", "run")
+    assert drawn.call_args.args[2] == [(about_weights(run.model)["step"], run.metrics()["validation"]["accuracy"])]
+    assert "names swapped" in Path("run/report.html").read_text()
+    (run.model / "weights.safetensors").write_bytes(
+        train("other", "seed=1").model.joinpath("weights.safetensors").read_bytes()
+    )
+    cli("report", "run")
+    assert "names swapped" not in Path("run/report.html").read_text()
 
 
 def test_a_run_whose_data_is_gone_still_reports_its_predictions(cli, marked_up):
@@ -74,7 +142,7 @@ def test_a_run_whose_data_is_gone_still_reports_its_predictions(cli, marked_up):
     assert cli("report", "moved").status == 0
     page = Path("moved/report.html").read_text()
     assert "gone.jsonl does not exist" in page
-    assert len(listed(page)["rows"]) == 120
+    assert len(listed(page)["examples"]) == 120
 
 
 @pytest.mark.parametrize(
@@ -100,8 +168,8 @@ def test_a_sweeps_report_lists_just_the_examples_on_which_two_systems_disagree(c
     )
     differing = {ours["id"] for ours, theirs in zip(one, other, strict=True) if ours["score"] != theirs["score"]}
     page = Path("sweep/report.html").read_text()
-    assert {row[1] for row in listed(page)["rows"]} == differing != set()
-    assert "vs best" in page
+    assert {row["id"] for row in listed(page)["examples"]} == differing != set()
+    assert all(part in page for part in ("vs best", "4 runs on generated stories", "<b>A: ", "<b>B: "))
 
 
 def test_predict_and_a_notebook_get_the_same_picture(cli, trained):
@@ -111,7 +179,7 @@ def test_predict_and_a_notebook_get_the_same_picture(cli, trained):
     )
     explanation = qa_zoo.load(trained.path).explain(**asked)
     assert outcome.out.startswith("garden")
-    assert re.search(r'<mark class="s9"[^>]*>garden</mark>', explanation.card().rpartition("<figcaption>")[2])
+    assert re.search(r'<mark class="s9 given">garden</mark>', explanation.card().rpartition("Hop 3")[2])
     assert explanation.card() in Path("p.html").read_text()
     assert explanation.card() in explanation._repr_html_()
 
@@ -122,7 +190,7 @@ def test_each_form_of_evidence_is_drawn_on_its_own_passage():
     card = Explanation(
         asked, Prediction("1", "two", 1.0), [*evidence, Grid("heads", [[0, 1]], "r", "c", ["$x^{$"])]
     ).card()
-    assert re.findall(r'class="s(\d)"[^>]*>(\w+)<', card) == [("3", "two"), ("9", "Three")]
+    assert re.findall(r'class="s(\d)[^>]*>(\w+)<', card) == [("3", "two"), ("9", "Three")]
     assert all(part in card for part in ("&lt;B&gt;", "&lt;a&gt;", "data:image/png"))
 
 
@@ -130,7 +198,7 @@ def test_each_form_of_evidence_is_drawn_on_its_own_passage():
 def test_the_page_searches_and_filters_in_a_browser_and_runs_nothing_of_the_data(cli, marked_up):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     cli("report", marked_up.path, "--output", "page.html")
     with sync_playwright() as playwright:
@@ -141,15 +209,28 @@ def test_the_page_searches_and_filters_in_a_browser_and_runs_nothing_of_the_data
         assert MARKUP in page.locator("details[open] .qz-card p").first.inner_text()
         page.click("#more")
         assert page.locator("details").count() == 100
+        assert page.locator("summary").nth(50).evaluate("row => row === document.activeElement")
         page.select_option("#verdict", "right")
-        assert (
-            page.locator("#count").inner_text()
-            == f"{round(1.2 * marked_up.metrics()['validation']['accuracy'])} of 120"
+        expect(page.locator("#count")).to_have_text(
+            f"{round(1.2 * marked_up.metrics()['validation']['accuracy'])} of 120"
         )
-        page.select_option("#verdict", "")
-        page.fill("#search", "DAY157")
+        page.go_back()
+        expect(page.locator("#count")).to_have_text("120 of 120")
+        assert page.input_value("#verdict") == ""
+
+        page.fill("#search", "DAY157 who")
+        page.reload()
         page.click("summary")
-        assert page.locator("details").count() == 1
-        assert f"day157. {MARKUP}" in page.locator(".qz-card p").first.inner_text()
+        expect(page.locator(".qz-card p").first).to_contain_text(f"day157. {MARKUP}")
+        assert (page.locator("details").count(), page.locator("p .hit").first.inner_text()) == (1, "day157")
+        assert page.locator("p .gold").first.inner_text() == "Bo"
+        page.click(".link")
+        page.reload()
+        expect(page.locator("details[open] .qz-card p").first).to_contain_text("day157")
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.emulate_media(color_scheme="dark")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
         assert page.title() == "gated_attention on your data"
     assert (errors, set(requests) - {"data"}) == ([], {"file"})

@@ -1,4 +1,4 @@
-"""Everything but training. A function's docstring is its command's help."""
+"""The commands that neither train nor score. A function's docstring is its command's help."""
 
 import json
 from argparse import Namespace
@@ -12,7 +12,7 @@ from qa_zoo.cli import inputs, printing
 from qa_zoo.config import compose, resolve
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
-from qa_zoo.runs.files import write_json_lines, write_whole
+from qa_zoo.runs.files import write_whole
 from qa_zoo.runs.folder import Run, find_model, read_description
 from qa_zoo.terminal import console
 
@@ -54,81 +54,31 @@ def inspect(arguments: Namespace) -> None:
         printing.inspection(corpus.source.title, found)
 
 
-def evaluate(arguments: Namespace) -> None:
-    """Score a run's model on a split, of its own data or of other data."""
-    stored = read_description(find_model(arguments.run))
-    changes, data_overrides = inputs.changes(arguments.overrides)
-    data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
-    inputs.check_new(arguments, output="JSON Lines", submission="JSON or plain text")
-    from qa_zoo.data.corpus import Corpus
-    from qa_zoo.data.leakage import check_scorable
-    from qa_zoo.data.sources.base import Size
-    from qa_zoo.inference import provenance
-    from qa_zoo.inference.evaluate import evaluate, submission
-    from qa_zoo.inference.submissions import write_submission
-
-    corpus, model = Corpus.from_config(data), qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
-    split = inputs.split(arguments, corpus)
-    if arguments.submission and not corpus.table(split, model.task).tally[Size.LABELLED]:
-        write_whole(arguments.submission, submission(model, corpus, split))
-        print("{}" if arguments.json else f"The {split} split has no answers to score against. Wrote the submission.")
-        return
-    if not arguments.path and provenance.is_own_split(arguments.run, data, split):
-        provenance.check_unchanged(arguments.run, corpus, split, model.task)
-    if split == "test":
-        provenance.recall_validation(arguments.run, model, data)
-    evaluation = evaluate(model, corpus, split).with_slow_scores()
-    if arguments.submission:
-        write_whole(arguments.submission, write_submission(evaluation.answered, evaluation.scorer, corpus.source))
-    if arguments.output:
-        write_json_lines(arguments.output, evaluation.records())
-    if arguments.json:
-        print(json.dumps(evaluation.scores))
-    else:
-        printing.scores(corpus.source.title, {split: evaluation.scores}, stored | {"data": data})
-    for note in check_scorable(corpus, split, model.task, model.fingerprints):
-        console.print(note)
-
-
-def score(arguments: Namespace) -> None:
-    """Score any system's predictions, in our format or the benchmark's own."""
-    data = inputs.located(inputs.composed(arguments.data, arguments.overrides, arguments.config_dir)["data"], arguments)
-    from qa_zoo.data.corpus import Corpus
-    from qa_zoo.inference.score_file import score_file
-
-    corpus = Corpus.from_config(data)
-    split = inputs.split(arguments, corpus)
-    evaluation, notes = score_file(arguments.predictions, corpus, split, arguments.protocol)
-    if arguments.json:
-        print(json.dumps(evaluation.scores))
-    else:
-        printing.scores(corpus.source.title, {split: evaluation.scores}, {"data": data})
-    for note in notes:
-        console.print(note)
-
-
 def predict(arguments: Namespace) -> None:
-    """Answer a question, or a file of them."""
+    """Answer a question, a file of them, or examples of the run's own data."""
     stored = read_description(find_model(arguments.run))
     changes, data_overrides = inputs.changes(arguments.overrides)
     inputs.check_new(arguments, report="HTML")
-    examples = inputs.questions(stored["data"], arguments, data_overrides)
+    if arguments.id:
+        examples = iter(inputs.stored_examples(stored["data"], arguments, data_overrides))
+    else:
+        examples = inputs.questions(stored["data"], arguments, data_overrides)
     model = qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
     if arguments.report:
         from qa_zoo.figures.explanation import page
 
         shown = list(islice(examples, _MOST_PICTURES + 1))
         examples = chain(shown, examples)
-        write_whole(arguments.report, page(model.explanations(shown[:_MOST_PICTURES])))
+        write_whole(arguments.report, page(model.explanations(shown[:_MOST_PICTURES], prepared=bool(arguments.id))))
         extent = f", for the first {_MOST_PICTURES}" if len(shown) > _MOST_PICTURES else ""
         console.print(f"Wrote {arguments.report}{extent}")
-    for prediction in model.predict(examples):
-        if arguments.input is None and model.task.points and not prediction.ranking:
+    for prediction in model.predict(examples, prepared=bool(arguments.id)):
+        if arguments.passage and model.task.points and not prediction.ranking:
             raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
         if arguments.json:
             print(json.dumps(prediction.to_json()))
         else:
-            printing.prediction(prediction, with_id=arguments.input is not None)
+            printing.prediction(prediction, with_id=not arguments.passage)
 
 
 def ask(arguments: Namespace) -> None:
@@ -168,10 +118,18 @@ def report(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     """Tabulate runs by their settings, with the spread over seeds and a significance test."""
-    from qa_zoo.reports import tables
+    from qa_zoo.reports import plots, tables
     from qa_zoo.reports.compare import compare
 
-    result = compare(Run.find(arguments.runs), rank=not arguments.unranked)
+    if arguments.x and not arguments.plot:
+        raise InputError("--x goes with --plot FILE.")
+    if arguments.plot and arguments.plot.exists():
+        raise InputError(f"{arguments.plot} already exists. Choose another --plot.")
+    kind = plots.figure_format(arguments.plot) if arguments.plot else None
+    result = compare(Run.find(arguments.runs), rank=not arguments.unranked, baseline=arguments.baseline)
+    if kind:
+        write_whole(arguments.plot, plots.plot(result, arguments.x, kind))
+        console.print(f"Wrote {arguments.plot}")
     if arguments.json:
         print(json.dumps(tables.as_json(result)))
     elif arguments.format == "csv":

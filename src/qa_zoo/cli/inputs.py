@@ -2,7 +2,9 @@
 
 import re
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,7 @@ from qa_zoo.config.compose import Config, choices, compose
 from qa_zoo.config.overrides import parse, prepare, quoted
 from qa_zoo.config.resolve import anchor_paths, assign, flatten
 from qa_zoo.data.example import SPLITS, Example, Passage
-from qa_zoo.errors import InputError
+from qa_zoo.errors import InputError, MissingSplitError
 
 if TYPE_CHECKING:
     from qa_zoo.data.corpus import Corpus
@@ -76,7 +78,7 @@ def data_to_evaluate(stored: Config, arguments: Namespace, overrides: Sequence[s
         if overrides:
             data = _overridden(data, overrides)
     if arguments.limit:
-        if arguments.submission:
+        if getattr(arguments, "submission", None):
             raise InputError("A submission must answer every question. Leave out --limit or --submission.")
         data = data | {"limit": arguments.limit, "evaluation_limit": arguments.limit}
     config = {"data": dict(data)}
@@ -121,6 +123,25 @@ def questions(stored: Config, arguments: Namespace, overrides: Sequence[str]) ->
         data["pairs"] = stored.get("pairs") if data["pairs"] is None else data["pairs"]
     source: Any = Corpus.from_config(data).source
     return source.questions()
+
+
+def stored_examples(stored: Config, arguments: Namespace, overrides: Sequence[str]) -> list[Example]:
+    """Find the examples that `--id` names, in `--split` or else in validation and then in test."""
+    if arguments.question or arguments.candidate or arguments.title:
+        raise InputError("--question, --candidate and --title go with --passage. With --id, the data holds them.")
+    from qa_zoo.data.corpus import Corpus
+
+    corpus = Corpus.from_config(_overridden(stored, overrides) if overrides else stored)
+    splits = [arguments.split] if arguments.split else ["validation", "test"]
+    found: dict[str, Example] = {}
+    for own in splits:
+        with suppress(MissingSplitError):
+            for example in corpus.examples(own, Counter()) if len(found) < len(set(arguments.id)) else ():
+                if example.id in arguments.id:
+                    found.setdefault(example.id, example)
+    if missing := [id for id in arguments.id if id not in found]:
+        raise InputError(f"No {' or '.join(splits)} example of {corpus.source.title} has the id {missing[0]}.")
+    return [found[id] for id in arguments.id]
 
 
 def _typed(arguments: Namespace, overrides: Sequence[str]) -> Example:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from qa_zoo import options
-from qa_zoo.cli import commands, paths
+from qa_zoo.cli import commands, evaluation, paths
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
 
@@ -70,14 +70,20 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     add("list", commands.list_choices)
     add_data(add("inspect", commands.inspect), required=True)
 
-    evaluate = add("evaluate", commands.evaluate)
-    evaluate.add_argument("run", type=Path)
+    evaluate = add("evaluate", evaluation.evaluate)
+    evaluate.add_argument("run", type=Path, metavar="RUN_OR_SWEEP")
     add_data(evaluate, required=False)
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="score a seeded sample of N examples")
     evaluate.add_argument("--output", type=Path, help="a new JSON Lines file for the predictions")
     evaluate.add_argument("--submission", type=Path, metavar="FILE", help="a new file in the benchmark's own format")
+    evaluate.add_argument("--save", action="store_true", help="store the scores in the run, for compare and report")
 
-    score = add("score", commands.score)
+    probe = add("probe", evaluation.probe)
+    probe.add_argument("run", type=Path)
+    add_data(probe, required=False)
+    probe.add_argument("--limit", type=_positive, default=1000, metavar="N", help="the sample's size; 1000 by default")
+
+    score = add("score", evaluation.score)
     score.add_argument("predictions", type=Path)
     add_data(score, required=True)
     score.add_argument("--protocol", choices=_PROTOCOLS, help="by default the data set's, or tokens for your own files")
@@ -87,6 +93,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     source = predict.add_mutually_exclusive_group(required=True)
     source.add_argument("--passage", nargs="+", action="extend", metavar="TEXT", help="___ marks a blank")
     source.add_argument("--input", type=Path, metavar="FILE", help="a file of questions")
+    source.add_argument("--id", nargs="+", action="extend", help="examples of the run's own data")
+    predict.add_argument("--split", choices=SPLITS, help="where to look for --id; by default validation, then test")
     predict.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as data.columns.passage=body")
     predict.add_argument("--question", default="", metavar="TEXT")
     predict.add_argument("--candidate", nargs="+", action="extend", default=[], metavar="TEXT")
@@ -120,7 +128,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     report.add_argument("--output", type=Path, metavar="FILE", help="by default report.html in that folder")
     report.add_argument("--split", choices=SPLITS[1:], help="whose examples to show; by default validation's")
 
-    for answering in (evaluate, predict):
+    for answering in (evaluate, probe, predict):
         answering.add_argument(
             "--backend", choices=("tuned", "stock"), default="tuned", help="stock: no kernels of ours"
         )
@@ -129,6 +137,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     compare.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")
     compare.add_argument("--format", choices=("markdown", "latex", "csv"))
     compare.add_argument("--unranked", action="store_true", help="list runs on different data side by side")
+    compare.add_argument("--baseline", metavar="NAME", help="the row to test the others against; by default the best")
+    compare.add_argument("--plot", type=Path, metavar="FILE", help="a new PDF, SVG or PNG figure")
+    compare.add_argument("--x", metavar="SETTING", help="the figure's horizontal axis: a swept setting, or step")
 
     ensemble = add("ensemble", commands.ensemble)
     ensemble.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")
@@ -142,9 +153,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     add("cache", commands.cache).add_argument("--clear", action="store_true", help="delete all that is not in use")
 
-    for name in ("list", "inspect", "evaluate", "score", "pipeline"):
+    for name in ("list", "inspect", "evaluate", "probe", "score", "pipeline"):
         group.choices[name].add_argument("--config-dir", type=Path, metavar="DIR", help="your own config groups")
-    for name in ("inspect", "evaluate", "score", "predict", "ask", "pipeline", "report", "compare", "ensemble"):
+    for name in group.choices.keys() - {"list", "paths", "dashboard", "cache"}:
         group.choices[name].add_argument(
             "--import",
             dest="modules",

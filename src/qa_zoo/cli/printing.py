@@ -12,7 +12,8 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from qa_zoo.data.example import Prediction
-from qa_zoo.reports.scores import score_cells
+from qa_zoo.reports import probes as probe_results
+from qa_zoo.reports.scores import SplitScores, score_cells, stored_scores
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 from qa_zoo.terminal import harmless, one_cell
@@ -58,7 +59,7 @@ def cache(folder: Path, entries: list["Entry"], limit: int) -> None:
     _show(f"{folder} holds {decimal(sum(entry.size for entry in entries))}. The limit is {decimal(limit)}.")
 
 
-def scores(title: str, by_split: dict[str, dict[str, float]], config: dict[str, Any]) -> None:
+def scores(title: str, by_split: dict[str, SplitScores], config: dict[str, Any]) -> None:
     """Set scores beside the paper's."""
     header, *rows = score_cells(title, by_split, published(config))
     _show("", _table(header, rows), "")
@@ -66,12 +67,18 @@ def scores(title: str, by_split: dict[str, dict[str, float]], config: dict[str, 
 
 def finished(run: Run) -> None:
     """Close a run with its scores."""
-    metrics, status = run.metrics(), run.status()
-    train = metrics.pop("train")
-    scores(status["title"], metrics, run.config())
+    train, status = run.metrics()["train"], run.status()
+    scores(status["title"], stored_scores(run), run.config())
     _show(*status["notes"])
     effort = "{steps:,} steps in {seconds:.0f} s, at {examples_per_second:,.0f} examples a second. ".format(**train)
     _show(f"{effort if train['steps'] else ''}Saved in {run.path}")
+
+
+def probes(found: dict[str, Any]) -> None:
+    """Print what `probe` found."""
+    if table := probe_results.cells(found):
+        _show("", _table(table[0], table[1:]), "")
+    _show(*probe_results.notes(found))
 
 
 def prediction(answer: Prediction, *, with_id: bool) -> None:

@@ -91,6 +91,11 @@ class Corpus:
                 "Set data.splits.validation to another."
             )
 
+    def is_official(self, split: str, tally: Mapping[str, int]) -> bool:
+        """Tell whether a split is the whole of the benchmark's split of that name, as far as its size shows."""
+        sizes = self.source.official_size(split) if self.origin(split) == split else {}
+        return bool(sizes) and all(tally.get(unit) == size for unit, size in sizes.items())
+
     def notes(self, split: str, tally: Mapping[str, int]) -> list[str]:
         """Say how a split differs from the official one, and what was cut or left out of it."""
         origin, notes = self.origin(split), []

@@ -51,7 +51,7 @@ def _by_stage(pipeline: Pipeline, table: Table, stages: dict[str, Weights], scor
     by_stage = {name: _evaluated(outputs, weights, scorer) for name, weights in stages.items()}
     whole = list(by_stage.values())[-1]
     whole.scores.update({f"{m}/{name}": own.scores[m] for m in scorer.names[:2] for name, own in by_stage.items()})
-    return whole
+    return whole._replace(stages=by_stage)
 
 
 def build_pipeline(
@@ -85,7 +85,7 @@ def build_pipeline(
     if has_test:
         evaluations["test"] = _by_stage(pipeline, corpus.table("test", pipeline.task), stages, scorer)
 
-    notes += [
+    tuning_notes = [
         f"{name}: " + "γ = {:g}, power {:g}, λ = {:g}".format(*weights) + f", tuned on {len(rows)} {split} examples."
         for name, weights in list(stages.items())[1:]
     ]
@@ -96,5 +96,5 @@ def build_pipeline(
         if classifier:
             classifier.pretrained.save(draft.model / ENTAILMENT)
         write_description(draft.model, {"pipeline": pipeline.weights._asdict(), "data": data})
-        write_results(draft, corpus, pipeline.task, evaluations, None, [], notes + test_notes)
+        write_results(draft, corpus, pipeline.task, evaluations, None, tuning_notes, notes + test_notes)
     return Run(output)

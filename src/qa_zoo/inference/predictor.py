@@ -75,10 +75,10 @@ class Model(ABC):
         """Answer one question as `answer` does, with pictures of how. The result shows itself in a notebook."""
         return self.explanations([example_of("1", passage, question, candidates)])[0]
 
-    def explanations(self, examples: Iterable[Example]) -> list[Explanation]:
+    def explanations(self, examples: Iterable[Example], *, prepared: bool = False) -> list[Explanation]:
         """Answer some examples, with pictures of how."""
-        prepared = list(map(self.task.prepare_example, examples))
-        return list(map(Explanation, prepared, self.predict(prepared, prepared=True), self.evidence(prepared)))
+        ready = list(examples if prepared else map(self.task.prepare_example, examples))
+        return list(map(Explanation, ready, self.predict(ready, prepared=True), self.evidence(ready)))
 
     def predict(self, examples: Iterable[Example], *, prepared: bool = False) -> Iterator[Prediction]:
         """Answer a stream of examples, in order and in bounded memory. If `prepared`, they are taken as they are."""

@@ -14,8 +14,8 @@ from qa_zoo.metrics.protocols import for_source
 from qa_zoo.tasks.base import Answered, Evaluation, distinct_ids
 
 
-def score_file(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -> tuple[Evaluation, list[str]]:
-    """Score a file of predictions, in our format or the benchmark's own, and give the notes that go with the score."""
+def score_file(path: Path, corpus: Corpus, split: str, protocol: str | None = None) -> tuple[Evaluation, Counter[str]]:
+    """Score a file of predictions, in our format or the benchmark's own, and count what the notes should say."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a file of predictions.")
     tally: Counter[str] = Counter()
@@ -43,4 +43,4 @@ def score_file(path: Path, corpus: Corpus, split: str, protocol: str | None = No
     tally[Size.EXAMPLES] = len(examples)
     tally["examples have no prediction, and score 0"] = len(ids - given.keys())
     tally["predictions are for no example of this split"] = len(given.keys() - ids)
-    return Evaluation.of(answered, type(scorer)).with_slow_scores(), corpus.notes(split, +tally)
+    return Evaluation.of(answered, type(scorer)).with_slow_scores(), +tally

@@ -5,8 +5,9 @@ import json
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import Metric
@@ -15,6 +16,7 @@ from qa_zoo.data.example import Example, Missing, Prediction
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.records import json_document, parse_json
 from qa_zoo.errors import InputError
+from qa_zoo.metrics.bootstrap import Floats, Uncertainty, bootstrap
 
 
 def json_object(member: Member) -> dict[str, Any] | None:
@@ -27,6 +29,18 @@ def json_object(member: Member) -> dict[str, Any] | None:
         return parse_json(content)
     except (ValueError, RecursionError):
         return None
+
+
+Verdict = Literal["right", "partly right", "wrong", "not scored"]
+
+
+def verdict_by_score(score: float, higher_is_better: bool) -> Verdict:
+    """Sum up one example's percentage, or its count of errors."""
+    if not higher_is_better:
+        return "wrong" if score else "right"
+    if score > 99.9:
+        return "right"
+    return "partly right" if score > 0 else "wrong"
 
 
 class Scorer(Metric):
@@ -68,6 +82,22 @@ class Scorer(Metric):
         self.update(predictions, examples)
         return {name: float(value) for name, value in self.compute().items()}
 
+    def statistics(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> Floats:
+        """Give a row of numbers for each unit that the protocol counts, from whose mean the scores follow."""
+        return np.array(self.each(predictions, examples))[:, None]
+
+    def from_means(self, means: Floats) -> dict[str, Floats]:
+        """Compute scores from the mean of `statistics`, which is on the last axis. By default they are that mean."""
+        return dict(zip(self.names, np.moveaxis(means, -1, 0), strict=False))
+
+    def is_counted(self, example: Example) -> bool:
+        """Tell whether an example has a part in the scores."""
+        return True
+
+    def verdict(self, prediction: Prediction, example: Example, score: float) -> Verdict:
+        """Sum up one prediction, given its score from `each`."""
+        return verdict_by_score(score, bool(self.higher_is_better))
+
     def slow_scores(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
         """Give the scores that are computed only for saved predictions, never during training."""
         return {}
@@ -76,14 +106,27 @@ class Scorer(Metric):
         """Name the subsets that an example belongs to."""
         return example.tags
 
-    def breakdown(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
-        """Give the first score for each tag's examples alone, under names like `accuracy/answer_in_passage`."""
+    def subsets(self, example: Example) -> list[str]:
+        """Name the same as scores do, such as `answer_in_passage`."""
+        return [f"{tag}_{value}" for tag, value in self.tags(example).items()]
+
+    def _by_subset(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, Any]:
         groups = defaultdict(list)
         for prediction, example in zip(predictions, examples, strict=True):
-            for tag, value in self.tags(example).items():
-                groups[f"{tag}_{value}"].append((prediction, example))
-        main = self.names[0]
-        return {f"{main}/{tag}": self.score(*zip(*groups[tag], strict=True))[main] for tag in sorted(groups)}
+            for subset in self.subsets(example):
+                groups[f"{self.names[0]}/{subset}"].append((prediction, example))
+        return {name: tuple(zip(*groups[name], strict=True)) for name in sorted(groups)}
+
+    def breakdown(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
+        """Give the first score for each subset alone, under names like `accuracy/answer_in_passage`."""
+        return {name: self.score(*own)[self.names[0]] for name, own in self._by_subset(predictions, examples).items()}
+
+    def uncertainty(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, Uncertainty]:
+        """Give the count and the bootstrap interval of each score, and of each of `breakdown`."""
+        found = bootstrap(self.statistics(predictions, examples), self.from_means)
+        for name, own in self._by_subset(predictions, examples).items():
+            found[name] = bootstrap(self.statistics(*own), self.from_means)[self.names[0]]
+        return found
 
     def write_official(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> str:
         """Give the file that the benchmark's own scorer reads: by default, one JSON object from ids to answers."""
@@ -131,11 +174,16 @@ class MeanScorer(Scorer):
         return [[0.0] * len(self.names) if isinstance(given, Missing) else self.judge(given, e) for given, e in pairs]
 
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
-        self.totals += self.totals.new_tensor(self._judged(predictions, examples)).sum(0)
-        self.count += len(predictions)
+        rows = self.statistics(predictions, examples)
+        self.totals += self.totals.new_tensor(rows.sum(0))
+        self.count += len(rows)
+
+    def statistics(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> Floats:
+        rows = np.array(self._judged(predictions, examples), np.float64).reshape(-1, len(self.names))
+        return 100 * rows[np.fromiter(map(self.is_counted, examples), bool)]
 
     def each(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> list[float]:
         return [100 * scores[0] for scores in self._judged(predictions, examples)]
 
     def compute(self) -> dict[str, Tensor]:
-        return dict(zip(self.names, 100 * self.totals / self.count, strict=True))
+        return dict(zip(self.names, self.totals / self.count, strict=True))

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +12,7 @@ from qa_zoo.data.sources import pretokenized
 from qa_zoo.data.text.tokenizer import plain, words
 from qa_zoo.metrics import meteor, overlap
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.bootstrap import Floats
 from qa_zoo.metrics.overlap import Segment
 
 
@@ -45,13 +46,23 @@ class CocoScorer(TextScorer):
     def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
         self.pairs += zip(predictions, examples, strict=True)
 
+    def statistics(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> Floats:
+        """For each segment: ROUGE-L, CIDEr, and BLEU's counts, scaled so that their mean is the corpus's total."""
+        segments = self.segments(predictions, examples)
+        cider = overlap.cider(segments) if "cider" in self.names else np.zeros(len(segments))
+        counts = len(segments) * np.array(list(map(overlap.bleu_counts, segments)))
+        return np.column_stack([list(map(overlap.rouge_l, segments)), cider, counts])
+
+    def from_means(self, means: Floats) -> dict[str, Floats]:
+        bleu = np.moveaxis(overlap.bleu_of_counts(means[..., 2:]), -1, 0)
+        scores = {"rouge_l": means[..., 0], "cider": means[..., 1]} | {
+            f"bleu_{n}": own for n, own in enumerate(bleu, 1)
+        }
+        return {name: 100 * scores[name] for name in self.names}
+
     def compute(self) -> dict[str, Tensor]:
-        segments = self.segments(*zip(*self.pairs, strict=True))
-        scores = {f"bleu_{order}": score for order, score in enumerate(overlap.bleu(segments), 1)}
-        scores["rouge_l"] = fmean(map(overlap.rouge_l, segments))
-        if "cider" in self.names:
-            scores["cider"] = overlap.cider(segments)
-        return {name: torch.tensor(100 * scores[name], dtype=torch.float64) for name in self.names}
+        scores = self.from_means(self.statistics(*zip(*self.pairs, strict=True)).mean(0))
+        return {name: torch.tensor(score, dtype=torch.float64) for name, score in scores.items()}
 
     def slow_scores(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
         return meteor.score(self.segments(predictions, examples))

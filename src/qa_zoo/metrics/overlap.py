@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 _ORDERS = (1, 2, 3, 4)
 _TINY, _SMALL = 1e-15, 1e-9  # The scorer's smoothing of BLEU's ratios.
 _BETA = 1.2
@@ -26,23 +29,30 @@ def ngrams(tokens: Sequence[str], order: int) -> Iterator[Gram]:
     return zip(*(tokens[start:] for start in range(order)), strict=False)
 
 
+def bleu_counts(segment: Segment) -> list[int]:
+    """Count the matched n-grams of each order, all n-grams of each order, and the closest reference's tokens."""
+    hypothesis, references = segment
+    matched, total = [0] * len(_ORDERS), [0] * len(_ORDERS)
+    for place, order in enumerate(_ORDERS[: len(hypothesis)]):
+        allowed = [list(ngrams(reference, order)) for reference in references]
+        counts = Counter(ngrams(hypothesis, order))
+        for gram in counts.keys() & chain(*allowed):
+            matched[place] += min(counts[gram], max(grams.count(gram) for grams in allowed))
+        total[place] = len(hypothesis) - place
+    closest = min(((abs(len(tokens) - len(hypothesis)), len(tokens)) for tokens in references), default=(0, 0))
+    return [*matched, *total, closest[1]]
+
+
+def bleu_of_counts(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give BLEU-1 to BLEU-4 from a corpus's `bleu_counts`. Both are on the last axis."""
+    matched, total, reference_length = np.split(counts, [len(_ORDERS), 2 * len(_ORDERS)], -1)
+    brevity = np.exp(np.minimum(0, 1 - (reference_length + _SMALL) / (total[..., :1] + _TINY)))
+    return brevity * ((matched + _TINY) / (total + _SMALL)).cumprod(-1) ** (1 / np.array(_ORDERS))
+
+
 def bleu(segments: Sequence[Segment]) -> list[float]:
     """Give BLEU-1 to BLEU-4 of a corpus, with the brevity penalty from the closest reference lengths."""
-    matched, total = [0] * len(_ORDERS), [0] * len(_ORDERS)
-    reference_length = 0
-    for hypothesis, references in segments:
-        reference_length += min(
-            ((abs(len(tokens) - len(hypothesis)), len(tokens)) for tokens in references), default=(0, 0)
-        )[1]
-        for place, order in enumerate(_ORDERS[: len(hypothesis)]):
-            allowed = [list(ngrams(reference, order)) for reference in references]
-            counts = Counter(ngrams(hypothesis, order))
-            for gram in counts.keys() & chain(*allowed):
-                matched[place] += min(counts[gram], max(grams.count(gram) for grams in allowed))
-            total[place] += len(hypothesis) - place
-    brevity = math.exp(min(0, 1 - (reference_length + _SMALL) / (total[0] + _TINY)))
-    precisions = [(hits + _TINY) / (count + _SMALL) for hits, count in zip(matched, total, strict=True)]
-    return [brevity * math.prod(precisions[:order]) ** (1 / order) for order in _ORDERS]
+    return bleu_of_counts(np.sum(list(map(bleu_counts, segments)), 0, np.float64)).tolist()
 
 
 def rouge_l(segment: Segment) -> float:
@@ -67,20 +77,20 @@ def _lcs_length(left: Sequence[str], right: Sequence[str]) -> int:
     return len(left) - row.bit_count()
 
 
-def cider(segments: Sequence[Segment]) -> float:
-    """Give CIDEr-D: the clipped cosine of n-gram counts, weighted by their rarity among these segments' references."""
-    total = 0.0
+def cider(segments: Sequence[Segment]) -> NDArray[np.float64]:
+    """Give each CIDEr-D: the clipped cosine of n-gram counts, weighted by their rarity among all the references."""
+    totals = np.zeros(len(segments))
     for order in _ORDERS:
         counted = [[Counter(ngrams(tokens, order)) for tokens in segment.references] for segment in segments]
         frequency = Counter(chain.from_iterable(set().union(*counts) for counts in counted))
-        for (hypothesis, references), reference_counts in zip(segments, counted, strict=True):
+        for row, ((hypothesis, references), reference_counts) in enumerate(zip(segments, counted, strict=True)):
             counts = Counter(ngrams(hypothesis, order))
             for reference, allowed in zip(references, reference_counts, strict=True):
                 if not counts.keys().isdisjoint(allowed):
                     gap = len(hypothesis) - len(reference)
                     cosine = _cosine(*(_tf_idf(side, frequency, len(segments)) for side in (counts, allowed)))
-                    total += cosine * math.exp(-(gap**2) / (2 * _LENGTH_DEVIATION**2)) / len(references)
-    return 10 * total / len(_ORDERS) / len(segments)
+                    totals[row] += cosine * math.exp(-(gap**2) / (2 * _LENGTH_DEVIATION**2)) / len(references)
+    return 10 * totals / len(_ORDERS)
 
 
 def _tf_idf(counts: Counter[Gram], frequency: Counter[Gram], documents: int) -> dict[Gram, float]:

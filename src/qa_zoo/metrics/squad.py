@@ -3,6 +3,7 @@
 import re
 import string
 from collections import Counter
+from typing import ClassVar
 
 from qa_zoo.data.example import Example, Prediction
 from qa_zoo.metrics.base import MeanScorer
@@ -34,7 +35,7 @@ class Squad(MeanScorer):
     """Word overlap and exact match, each with its best reference. Where there is none, only no answer is right."""
 
     protocol = "squad"
-    names = ("f1", "exact_match")
+    names: ClassVar[tuple[str, ...]] = ("f1", "exact_match")
 
     def normalize(self, answer: str, example: Example) -> str:
         """Give the form in which answers are compared."""

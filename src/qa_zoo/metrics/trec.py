@@ -10,7 +10,7 @@ from qa_zoo.data.example import Example, Prediction
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.text.token_features import relevant_passages
 from qa_zoo.errors import InputError
-from qa_zoo.metrics.base import MeanScorer
+from qa_zoo.metrics.base import MeanScorer, Verdict
 
 
 class Trec(MeanScorer):
@@ -19,9 +19,16 @@ class Trec(MeanScorer):
     protocol = "trec"
     names = ("map", "mrr")
 
-    def update(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> None:
-        super().update(predictions, examples)
-        self.count -= sum(not relevant_passages(example) for example in examples)
+    def is_counted(self, example: Example) -> bool:
+        return bool(relevant_passages(example))
+
+    def verdict(self, prediction: Prediction, example: Example, score: float) -> Verdict:
+        """A ranking is wrong if its first passage is, however soon a right one follows."""
+        if not self.is_counted(example):
+            return "not scored"
+        if self.judge(prediction, example)[1] < 1:
+            return "wrong"
+        return super().verdict(prediction, example, score)
 
     def score(self, predictions: Sequence[Prediction], examples: Sequence[Example]) -> dict[str, float]:
         if not any(map(relevant_passages, examples)):

@@ -1,9 +1,10 @@
-"""Runs grouped by their settings, with the spread over seeds and a paired test against the best group."""
+"""Runs grouped by their settings, with the spread over seeds and a paired test against a baseline group."""
 
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from scipy.special import stdtrit
 from qa_zoo.config.resolve import MACHINE, flatten
 from qa_zoo.errors import InputError
 from qa_zoo.reports import significance
+from qa_zoo.reports.scores import held_out_splits
 from qa_zoo.runs.folder import Run
 from qa_zoo.runs.published import published
 
 _SPLITS = ("validation", "test")
-_IRRELEVANT = ("seed", "run_dir", "score_test", "published.", "logger.", "data.path", *MACHINE)
+_IRRELEVANT = ("seed", "run_dir", "score_test", "logger.", "data.path", *MACHINE)
 _DERIVED = ("_target_", "_digest", ".hub", ".pretrained")
 _PREDICTION_COLUMNS = pyarrow.json.ParseOptions(
     pyarrow.schema([("answer", pyarrow.string()), ("score", pyarrow.float64())]), unexpected_field_behavior="ignore"
@@ -56,7 +58,8 @@ class Group:
         runs: Its members, one for each seed.
         scores: The main score on each split that all of them were scored on.
         published: The literature's scores for this model and data, and their `source`.
-        difference: From the best group, over the examples of `Comparison.tested_on`.
+        official: The splits that are the ones that papers report on.
+        difference: From the baseline, over the examples of `Comparison.tested_on`.
         p_value: Of that difference, by a paired t-test over the examples. It takes the trained models as given.
         p_value_seeds: Of the difference in mean score, by Welch's t-test over the runs, if both groups have several.
             Both p-values have Holm's correction for the number of groups.
@@ -66,9 +69,20 @@ class Group:
     runs: list[Run]
     scores: dict[str, Estimate]
     published: dict[str, Any]
+    official: set[str]
     difference: Estimate | None = None
     p_value: float | None = None
     p_value_seeds: float | None = None
+
+    @property
+    def name(self) -> str:
+        """The model, and what else tells the group from others."""
+        return name_of(self.settings)
+
+
+def name_of(settings: dict[str, Any]) -> str:
+    """Write settings as they would be typed, but for `model=`."""
+    return " ".join(f"{key}={value}".removeprefix("model=") for key, value in settings.items() if value is not None)
 
 
 @dataclass
@@ -77,8 +91,10 @@ class Comparison:
 
     Attributes:
         metric: The score that is compared.
+        higher_is_better: Whether it is a percentage rather than a count of errors.
         groups: The rows of the table.
         tested_on: The split of the paired tests; `None` if the groups are not ranked.
+        baseline: The group that the others are tested against, if the user chose one. Otherwise it is the first.
         unfinished: What became of the runs that have no scores.
         notes: Repeated runs, identical predictions, and how the data differs from the official data.
     """
@@ -88,6 +104,8 @@ class Comparison:
     tested_on: str | None = None
     unfinished: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    baseline: str | None = None
+    higher_is_better: bool = True
 
 
 class _Predictions(NamedTuple):
@@ -101,8 +119,8 @@ class _DifferentDataError(InputError):
     """Runs that were scored on different examples cannot be ranked."""
 
 
-def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
-    """Compare finished runs, and list the others."""
+def compare(runs: Sequence[Run], *, rank: bool = True, baseline: str | None = None) -> Comparison:
+    """Compare finished runs, and list the others. `baseline` is a row's name, a part of it, or one of its runs."""
     statuses = {run: run.status() for run in runs}
     finished = [run for run in runs if statuses[run]["state"] == "finished"]
     unfinished = {
@@ -135,21 +153,26 @@ def compare(runs: Sequence[Run], *, rank: bool = True) -> Comparison:
         counted = [run for run in members if run in by_seed.values()]
         shared = [split for split in _SPLITS if all(split in splits[run] for run in counted)]
         scores = {split: Estimate.of([metrics[run][split][metric] for run in counted], *bounds) for split in shared}
-        groups.append(Group(settings, counted, scores, published(configs[counted[0]])))
+        official = set(shared).intersection(*(statuses[run]["official"] for run in counted))
+        groups.append(Group(settings, counted, scores, published(configs[counted[0]]), official))
 
-    comparison = Comparison(metric, groups, None, unfinished, notes)
+    comparison = Comparison(metric, groups, None, unfinished, notes, higher_is_better=ascends)
     if rank:
         _check_same_data({run: statuses[run]["scored_on"] for run in finished})
     if rank and all("validation" in group.scores for group in groups):  # Nothing is ever ranked by its test score.
         groups.sort(key=lambda group: group.scores["validation"].mean, reverse=ascends)
         split = comparison.tested_on = "test" if all("test" in group.scores for group in groups) else "validation"
         predictions = _read_predictions([run for group in groups for run in group.runs], split)
-        _test_against_best(groups, split, predictions, bounds[1] - bounds[0])
+        reference = _find_group(groups, baseline) if baseline else groups[0]
+        comparison.baseline = reference.name if baseline else None
+        _test_against(reference, groups, split, predictions, bounds[1] - bounds[0])
         notes += _identical_predictions(predictions, split)
         if len(groups) > 1 and not all(
             np.isclose(own.scores.mean(), metrics[run][split][metric], atol=0.01) for run, own in predictions.items()
         ):
-            notes.append(f"{metric} is no plain mean over examples, so 'vs best' is not the difference of the rows.")
+            notes.append(f"{metric} is no plain mean over examples, so the paired difference is not that of the rows.")
+    elif baseline:
+        raise InputError("--baseline needs runs that can be ranked: on the same data, and with validation scores.")
     notes += dict.fromkeys(note for run in finished for note in statuses[run]["notes"])
     return comparison
 
@@ -160,14 +183,6 @@ def compare_or_list(runs: Sequence[Run]) -> Comparison:
         return compare(runs)
     except _DifferentDataError:
         return compare(runs, rank=False)
-
-
-def held_out_splits(status: dict[str, Any]) -> list[str]:
-    """Name the splits that a run was scored on, less a test split that is its validation split over again."""
-    digests = status["scored_on"]
-    if digests.get("test") == digests.get("validation"):
-        return ["validation"]
-    return list(digests)
 
 
 def _score_range(scores: Sequence[float], ascends: bool) -> tuple[float, float]:
@@ -196,8 +211,13 @@ def _grouped(
 
     keys = sorted({key for own in distinct for key in own}, key=lambda k: (not k.endswith(".name"), "digest" in k, k))
     shown = ["model.name"]
-    for key in keys:  # What only one model or data set has, or what follows from its name, is left out if it can be.
-        differs = len({json.dumps(own[key]) for own in distinct if key in own}) > 1
+    names = [key for key in keys if key.endswith(".name")]
+    alike = defaultdict(list)  # What follows from the model's or the data set's name is left out.
+    for own in distinct:
+        alike[json.dumps([own.get(name) for name in names])].append(own)
+    for key in keys:
+        among = [distinct] if key in names else alike.values()
+        differs = any(len({json.dumps(own.get(key)) for own in some}) > 1 for some in among)
         if key not in shown and differs and not key.endswith(_DERIVED):
             shown.append(key)
     for key in keys:
@@ -244,15 +264,32 @@ def _identical_predictions(predictions: dict[Run, _Predictions], split: str) -> 
     ]
 
 
-def _test_against_best(groups: list[Group], split: str, predictions: dict[Run, _Predictions], widest: float) -> None:
-    """Give each group but the first its difference from the first, which is at most `widest`, and the p-values."""
-    best, *others = groups
-    best_scores, *other_scores = (np.mean([predictions[run].scores for run in group.runs], 0) for group in groups)
+def _find_group(groups: list[Group], name: str) -> Group:
+    words = {word.removeprefix("model=") for word in name.split()}
+    found = [group for group in groups if set(group.name.split()) == words]
+    found = found or [group for group in groups if words <= set(group.name.split())]
+    found = found or [
+        group for group in groups if any(run.path.resolve() == Path(name).resolve() for run in group.runs)
+    ]
+    if len(found) != 1:
+        names = "; ".join(group.name for group in found or groups)
+        raise InputError(f"--baseline {name} fits {len(found)} rows. Name one of these, or one of its runs: {names}.")
+    return found[0]
+
+
+def _test_against(
+    baseline: Group, groups: list[Group], split: str, predictions: dict[Run, _Predictions], widest: float
+) -> None:
+    """Give each other group its difference from the baseline, which is at most `widest`, and the p-values."""
+    others = [group for group in groups if group is not baseline]
+    baseline_scores, *other_scores = (
+        np.mean([predictions[run].scores for run in group.runs], 0) for group in (baseline, *others)
+    )
     over_examples, over_seeds = {}, {}
     for number, (group, scores) in enumerate(zip(others, other_scores, strict=True)):
-        group.difference = Estimate.of(scores - best_scores, -widest, widest)
-        over_examples[number] = significance.paired_test(scores - best_scores)
-        samples = [(own.scores[split].mean, own.scores[split].deviation, len(own.runs)) for own in (group, best)]
+        group.difference = Estimate.of(scores - baseline_scores, -widest, widest)
+        over_examples[number] = significance.paired_test(scores - baseline_scores)
+        samples = [(own.scores[split].mean, own.scores[split].deviation, len(own.runs)) for own in (group, baseline)]
         if (p_value := significance.welch_test(*samples)) is not None:
             over_seeds[number] = p_value
     for number, p_value in significance.holm(over_examples).items():

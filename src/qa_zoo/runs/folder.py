@@ -159,9 +159,10 @@ class Run:
         if status["state"] != "finished":
             return read_mapping(path, schemas.Metrics) if path.exists() else {}
         metrics = read_mapping(path, schemas.Metrics)
-        if {split for split, scores in metrics.items() if status["metric"] in scores} != status["scored_on"].keys():
+        if not all(status["metric"] in metrics.get(split, {}) for split in status["scored_on"]):
             raise damaged(path, f"status.json expects {status['metric']} on {', '.join(status['scored_on'])}")
-        return metrics
+        # A crash while a split was being added may have left its scores here, and not yet in the status.
+        return {key: value for key, value in metrics.items() if key == "train" or key in status["scored_on"]}
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
         """Store the final scores."""
@@ -174,6 +175,11 @@ class Run:
             return [(int(step), name, float(value)) for step, name, value in csv.reader(lines)]
         except (ValueError, csv.Error) as error:
             raise damaged(self.curves, error) from error
+
+    @property
+    def probes(self) -> Path:
+        """What `probe` found, as JSON."""
+        return self.path / "probes.json"
 
     def predictions(self, split: str) -> Path:
         """Name the file of a split's predictions."""

@@ -41,7 +41,8 @@ def description(stored: Stored) -> Stored:
         return stored
     stored = deepcopy(stored) | {"format": FORMAT}
     stored.pop("published", None)
-    model, data = (stored[group] if isinstance(stored.get(group), dict) else {} for group in ("model", "data"))
+    model: Stored = stored["model"] if isinstance(stored.get("model"), dict) else {}
+    data: Stored = stored["data"] if isinstance(stored.get("data"), dict) else {}
     if data.get("_target_") == _FORMAT_1_LAMBADA:
         data.setdefault("rule", "clause_ends")
     for starts, by_group in _FORMAT_1_DEFAULTS.items():
@@ -70,11 +71,16 @@ def config(stored: Stored) -> Stored:
 
 
 def status(stored: Stored) -> Stored:
-    """Migrate a `status.json`, whose notes on training stood only among those on the scored splits."""
+    """Migrate a `status.json`. All that format 1 knew of its splits was in the words of its notes."""
     if "training_notes" in stored or not isinstance(stored.get("notes"), list):
         return stored
-    on_training = [note for note in stored["notes"] if not str(note).startswith(("validation", "test"))]
-    return stored | {"training_notes": on_training}
+    notes, splits = list(map(str, stored["notes"])), ("validation", "test")
+    unofficial = [note.partition(":")[0] for note in notes if "official split" in note or "the data set's" in note]
+    return stored | {
+        "training_notes": [note for note in notes if not note.startswith(splits)],
+        "official": [split for split in splits if split not in unofficial],
+        "uncertainty": {},
+    }
 
 
 def is_outdated(stored_checkpoint: Stored) -> bool:

@@ -109,6 +109,8 @@ class FinishedStatus(Status):
     higher_is_better: bool
     notes: list[str]
     training_notes: list[str]
+    official: list[str]
+    uncertainty: dict[str, dict[str, Annotated[list[float | None], Field(min_length=3, max_length=3)]]]
     scored_on: Annotated[dict[str, str], Field(min_length=1)]
 
 
@@ -124,6 +126,39 @@ class Metrics(_Schema):
     train: _Effort
     validation: Scores = Field(default_factory=dict)
     test: Scores = Field(default_factory=dict)
+
+
+class _Probe(_Schema):
+    name: str
+    examples: PositiveInt
+    before: float
+    after: float
+    low: float
+    high: float
+
+
+class _Bin(_Schema):
+    confidence: float
+    accuracy: float
+    examples: PositiveInt
+
+
+class _Calibration(_Schema):
+    error: float
+    bins: list[_Bin]
+    coverage: list[float]
+    accuracy: list[float]
+
+
+class Probes(_Schema):
+    """`probes.json`."""
+
+    weights: str
+    split: str
+    metric: str
+    probes: list[_Probe]
+    not_applicable: list[str]
+    calibration: _Calibration | None
 
 
 class Record(_Schema):

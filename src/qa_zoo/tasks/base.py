@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from qa_zoo.data.text.tokenizer import offsets
 from qa_zoo.data.text.vocabulary import Vocabulary
 from qa_zoo.errors import InputError
 from qa_zoo.metrics.base import Scorer
+from qa_zoo.metrics.bootstrap import Uncertainty
 from qa_zoo.metrics.protocols import for_source
 
 REACHABLE = "reachable"  # An array of one number, which a task adds if a trainable example may yet be out of its reach.
@@ -53,12 +55,16 @@ def distinct_ids(examples: Sequence[Example]) -> set[str]:
 
 
 class Evaluation(NamedTuple):
-    """A split's scores, the answers behind them, and the main score of each answer by itself."""
+    """A split's scores, the answers behind them, and the main score of each answer by itself.
+
+    A pipeline's also has its `stages`, whose scores stand among its own as `<score>/<stage>`.
+    """
 
     scores: dict[str, float]
     answered: Sequence[Answered]
     each: Sequence[float]
     scorer: Scorer
+    stages: Mapping[str, "Evaluation"] = MappingProxyType({})
 
     @classmethod
     def of(cls, answered: Sequence[Answered], protocol: type[Scorer]) -> "Evaluation":
@@ -72,6 +78,14 @@ class Evaluation(NamedTuple):
         """Add the scores that are too slow to compute during training."""
         _, predictions, examples = zip(*self.answered, strict=True)
         return self._replace(scores=self.scores | self.scorer.slow_scores(predictions, examples))
+
+    def uncertainty(self) -> dict[str, Uncertainty]:
+        """Give each score's count and interval. METEOR, which another program computes, has no interval."""
+        _, predictions, examples = zip(*self.answered, strict=True)
+        found = self.scorer.uncertainty(predictions, examples)
+        for stage, evaluation in self.stages.items():
+            found |= {f"{name}/{stage}": own for name, own in evaluation.uncertainty().items()}
+        return {name: found.get(name, Uncertainty(found[self.scorer.names[0]].examples)) for name in self.scores}
 
     @property
     def main(self) -> float:

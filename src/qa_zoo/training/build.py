@@ -111,7 +111,10 @@ def _build_for_training(config: Config, data: QaDataModule, stored: Path | None)
 
     notes = data.corpus.notes("train", train.tally)
     if unusable := len(train) - len(train.trainable):
-        notes.append(f"train: left out {unusable:,} of {len(train):,} examples as out of the reader's reach.")
+        notes.append(
+            f"train: left out {unusable:,} of {len(train):,} examples, whose answers this reader cannot give. "
+            f"{data.task.reach}."
+        )
     if held_out := len(train.trainable) - len(data.training_rows()):
         notes.append(f"train: held out {held_out:,} examples to tune thresholds on.")
     notes += data.task.notes(data.table("validation"))

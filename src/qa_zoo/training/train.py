@@ -100,6 +100,8 @@ def _record_data(run: Run, data: QaDataModule, splits: list[str], is_trained: bo
     tables = {split: data.table(split) for split in splits} | (data.training_tables() if is_trained else {})
     digests, status = {name: table.digest for name, table in tables.items()}, run.status()
     earlier = status.get("scored_on", {}) | status.get("data", {}) if run.model.exists() else {}
+    if "test" not in splits:  # `evaluate --save` may have scored it.
+        earlier.pop("test", None)
     if changed := [name for name, digest in earlier.items() if digests.get(name) != digest]:
         raise InputError(f"The {changed[0]} data has changed since {run.path} began. Use init_from= to go on.")
     run.record(data=digests)

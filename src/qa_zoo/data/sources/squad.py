@@ -11,6 +11,7 @@ from qa_zoo.data.io import records
 from qa_zoo.data.io.archives import Member
 from qa_zoo.data.io.offsets import placed
 from qa_zoo.data.io.records import Row
+from qa_zoo.data.sources.base import Size, sample_rank
 from qa_zoo.data.sources.published import PublishedSource
 from qa_zoo.errors import InputError
 
@@ -96,3 +97,33 @@ class SquadV2(Squad):
         for example in super().examples(split, tally):
             example.tags["answerable"] = "yes" if example.answers else "no"
             yield example
+
+
+@dataclass
+class AdversarialSquad(Squad):
+    """AddSent (Jia and Liang 2017): 1,000 development questions, each as it was and with distracting sentences."""
+
+    folder = "squad_adversarial"
+    title = "Adversarial SQuAD (AddSent)"
+    sizes: ClassVar[dict[str, int]] = {"validation": 3560}
+
+    @property
+    def protocols(self) -> tuple[str, ...]:
+        return ("adversarial",)
+
+    def release(self, split: str) -> str | None:
+        return "sample1k-HCVerifyAll.json" if split == "validation" else None
+
+    def sample(self, split: str, tally: Counter[str], size: int) -> Iterator[Example]:
+        """Draw whole questions, since a question's score needs all of its variants."""
+        examples = list(self.examples(split, tally))
+        tally[Size.SAMPLED_FROM] = len(examples)
+        by_question = Counter(example.id.partition("-")[0] for example in examples)
+        drawn: set[str] = set()
+        total = 0
+        for question in sorted(by_question, key=sample_rank):
+            if drawn and total + by_question[question] > size:
+                break
+            drawn.add(question)
+            total += by_question[question]
+        return (example for example in examples if example.id.partition("-")[0] in drawn)

@@ -98,7 +98,7 @@ class GenerationTask(Task[GenerationBatch]):
     __slots__ = ("search_limits",)  # Which keeps them out of `vars`, and so out of the cache's key.
 
     scorer = Rouge
-    other_protocols = ("captions", "questions", "squad", "accuracy")
+    other_protocols = ("captions", "questions", "squad", "adversarial", "accuracy")
 
     def __init__(
         self,

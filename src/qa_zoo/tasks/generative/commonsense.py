@@ -97,5 +97,5 @@ class CommonsenseTask(GenerationTask):
             named = [(" ".join(phrase_words(paths, rows, row, place)), share) for place, share in enumerate(shares)]
             found = sorted((item for item in named if item[0]), key=lambda item: -item[1])
             if found:
-                shown[row].append(Ranking("ConceptNet paths, by the attention that they drew", found))
+                shown[row].append(Ranking("Paths through the graph, by the attention that they drew", found))
         return shown

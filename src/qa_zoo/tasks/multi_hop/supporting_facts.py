@@ -51,7 +51,7 @@ class Supported(NamedTuple):
     chosen: Bool[Tensor, "B S"]
 
 
-def _with_distinct_titles(example: Example) -> Example:
+def with_distinct_titles(example: Example) -> Example:
     """Let facts tell passages apart: where several share a title or have none, they go by their numbers."""
     titles = [passage.title for passage in example.passages]
     if len(titles) == 1 or (all(titles) and len(set(titles)) == len(titles)):
@@ -124,7 +124,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
     def decode(self, outputs: Any, rows: Rows) -> list[Prediction]:
         predictions = []
         for row, example in enumerate(rows.examples):
-            marked = self.mark(example if example.supporting_facts else _with_distinct_titles(example))
+            marked = self.mark(example if example.supporting_facts else with_distinct_titles(example))
             chosen, context = np.flatnonzero(outputs.chosen[row].numpy()), example.context
             support: dict[str, Any] = {"facts": tuple(marked.facts[sentence] for sentence in chosen)}
             support["sentences"] = tuple(context[start:end] for start, end in marked.sentence_offsets[chosen])
@@ -138,7 +138,7 @@ class MultiHopTask(ChunkTask[MultiHopBatch]):
         shown: list[list[Evidence]] = []
         for row, (example, found) in enumerate(zip(rows.examples, self.decode(explained, rows), strict=True)):
             sentences, weights = self.mark(example).sentence_offsets.tolist(), explained.probabilities[row].tolist()
-            shading = Shading.of("Supporting sentences: those above 0.5 are chosen", sentences, weights)
+            shading = Shading.of("Each sentence's probability of being a fact; chosen above 0.5", sentences, weights)
             shown.append([shading, *ranked_answers(example, found)[1:]] if found.ranking else [shading])
         return shown
 

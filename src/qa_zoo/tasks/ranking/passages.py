@@ -72,9 +72,9 @@ class RankingTask(Task[RankingBatch]):
     def featurize(self, example: Example) -> Features:
         marked = Marked(example, full_stops=self.full_stops)
         arrays = {"marks": marked.marks.tolist(), "question_marks": marked.question[1], **passage_arrays(marked)}
-        arrays["questions have only one passage to rank"] = [int(len(example.passages) == 1)]
+        counts = {"questions have only one passage to rank": int(len(example.passages) == 1)}
         kinds = {right for right, size in zip(arrays["relevant"], marked.sizes, strict=True) if size}
-        return Features({"passage": marked.words, "question": marked.question[0]}, arrays, len(kinds) == 2)
+        return Features({"passage": marked.words, "question": marked.question[0]}, arrays, len(kinds) == 2, counts)
 
     def collate(self, rows: Rows) -> RankingBatch:
         marks, question_marks, sizes, relevant = map(rows.array, ("marks", "question_marks", "sizes", "relevant"))

@@ -45,7 +45,7 @@ class ExtractiveTask(Task[Inputs]):
     """
 
     scorer: ClassVar[type[Scorer]] = Tokens
-    other_protocols: ClassVar[tuple[str, ...]] = ("squad", "hotpotqa", "accuracy")
+    other_protocols: ClassVar[tuple[str, ...]] = ("squad", "adversarial", "hotpotqa", "accuracy")
     points = True
     holds_out = True
     reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Check that they stand there"

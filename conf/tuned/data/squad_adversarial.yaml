@@ -1,0 +1,2 @@
+# @package _global_
+usual_model: dynamic_chunk
