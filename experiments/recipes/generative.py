@@ -6,14 +6,15 @@ _GRAPH = "data=graph_stories trainer.max_epochs=1"
 _NEWS = "data=cnn_dailymail data.splits.train=validation data.splits.validation=train"
 _SMALL = (
     f"{_NEWS} model.hidden=64 embedding.width=64 task.max_passage=200 task.max_answer=60 model.min_length=35 "
-    "optimizer.lr_decay=1"
+    "model.no_repeat_ngram_size=0 optimizer.lr_decay=1"
 )
+_PLAIN_SEARCH = "model.min_length=0 model.no_repeat_ngram_size=0"
 _SHORT = f"{_SMALL} trainer.max_steps=700 trainer.val_check_interval=350"
 
 RECIPES = {
     "narrativeqa": {name: f"model={name} {_NARRATIVE}" for name in ("mhpgm", "commonsense")},
     "graph": {name: f"model={name} {_GRAPH}" for name in ("mhpgm", "commonsense")},
-    "questions": {"pointer-generator": "model=pointer_generator data=squad_questions"},
+    "questions": {"pointer-generator": f"model=pointer_generator data=squad_questions {_PLAIN_SEARCH}"},
     "summaries": {
         "lead-3": f"model=lead {_NEWS}",
         "pointer": f"model=pointer_generator {_SHORT}",

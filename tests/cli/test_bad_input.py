@@ -218,7 +218,7 @@ def test_a_model_that_no_memory_could_hold_is_said_to_be_so(cli, width):
 
 
 def test_far_more_processes_than_cores_are_refused():
-    with pytest.raises(qa_zoo.InputError, match="as many processes"):
+    with pytest.raises(qa_zoo.InputError, match="too many processes"):
         qa_zoo.train("trainer=cpu", "trainer.devices=100000")
 
 

@@ -89,10 +89,10 @@ def test_compiler_errors_make_one_line_in_all(card, caplog, monkeypatch):
     assert "unsupported layout" in only_line(caplog)
 
 
-def test_card_too_small_for_one_job(card, caplog):
+def test_a_card_too_small_for_one_job_leaves_the_layer_to_cudnn(card, caplog):
     card.multi_processor_count = 4
     assert rnn_cuda.kernels(GRU, DEVICE, torch.bfloat16, 140) is None
-    assert "cooperative" in only_line(caplog)
+    assert not caplog.records
 
 
 def test_rocm(first_use, caplog, monkeypatch):

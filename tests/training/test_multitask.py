@@ -156,7 +156,7 @@ def test_replayed_stages_train_as_eager_ones_do(monkeypatch):
 
     replay_on_the_cpu(monkeypatch)
     torch.testing.assert_close(last_weights(train("replayed", *settings)), last_weights(eager))
-    assert PretendGraph.replays - before == 8
+    assert PretendGraph.replays - before == 8 + 4  # Each of the four graphs is also replayed for its check.
 
 
 @pytest.mark.slow
