@@ -75,6 +75,7 @@ ROWS = {
     "wikiqa": [{"question": QUESTION, "answer": text, "label": int(text == TEXT)} for text in (TEXT, OTHER)],
 }
 ROWS |= {"lambada_openai": ROWS["lambada"], "squad_v2": SQUAD, "squad_passages": SQUAD}
+ROWS["squad_adversarial"] = SQUAD
 FILES = {
     "cnn_cloze": {"validation/1.question": NEWS, "validation/2.question": NEWS},
     "duc": {"DUC2002/input.txt": TEXT, "DUC2002/task1_ref0.txt": OTHER},

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
@@ -64,7 +63,7 @@ class Evaluation(NamedTuple):
     answered: Sequence[Answered]
     each: Sequence[float]
     scorer: Scorer
-    stages: Mapping[str, "Evaluation"] = MappingProxyType({})
+    stages: Mapping[str, "Evaluation"] | None = None
 
     @classmethod
     def of(cls, answered: Sequence[Answered], protocol: type[Scorer]) -> "Evaluation":
@@ -83,7 +82,7 @@ class Evaluation(NamedTuple):
         """Give each score's count and interval. METEOR, which another program computes, has no interval."""
         _, predictions, examples = zip(*self.answered, strict=True)
         found = self.scorer.uncertainty(predictions, examples)
-        for stage, evaluation in self.stages.items():
+        for stage, evaluation in (self.stages or {}).items():
             found |= {f"{name}/{stage}": own for name, own in evaluation.uncertainty().items()}
         return {name: found.get(name, Uncertainty(found[self.scorer.names[0]].examples)) for name in self.scores}
 
