@@ -27,7 +27,7 @@ def load(
     """Open a run, an ensemble, a pipeline or just its `model/` folder, ready to answer questions.
 
     Args:
-        run: The folder.
+        run: The folder. Or the hub id of such a model, or of a `transformers` question-answering model.
         device: A PyTorch device, or `auto` for a GPU if there is one.
         backend: `stock` uses PyTorch's own recurrent layers.
         changes: Settings that need no training, such as `{"model.beam": 10}`.
@@ -55,7 +55,7 @@ def library(
     ranker: str | PathLike[str] | None = None,
     device: str = "auto",
 ) -> "Library":
-    """Index a folder of text files, to `ask` questions of. The other arguments are those of `pipeline`."""
+    """Index a folder of documents, to `ask` questions of. The other arguments are those of `pipeline`."""
     from qa_zoo.inference.document_qa import Library
 
     return Library(pipeline(run, ranker, device), Path(documents).expanduser())

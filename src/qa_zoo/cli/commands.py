@@ -1,22 +1,18 @@
-"""The commands that neither train nor score. A function's docstring is its command's help."""
+"""The commands that neither train, score nor answer. A function's docstring is its command's help."""
 
 import json
 from argparse import Namespace
-from itertools import chain, islice
 
 from rich.filesize import decimal
 
-import qa_zoo
 from qa_zoo import options
 from qa_zoo.cli import inputs, printing
 from qa_zoo.config import compose, resolve
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
 from qa_zoo.runs.files import write_whole
-from qa_zoo.runs.folder import Run, find_model, read_description
+from qa_zoo.runs.folder import Run
 from qa_zoo.terminal import console
-
-_MOST_PICTURES = 100
 
 
 def list_choices(arguments: Namespace) -> None:
@@ -54,41 +50,11 @@ def inspect(arguments: Namespace) -> None:
         printing.inspection(corpus.source.title, found)
 
 
-def predict(arguments: Namespace) -> None:
-    """Answer a question, a file of them, or examples of the run's own data."""
-    stored = read_description(find_model(arguments.run))
-    changes, data_overrides = inputs.changes(arguments.overrides)
-    inputs.check_new(arguments, report="HTML")
-    if arguments.id:
-        examples = iter(inputs.stored_examples(stored["data"], arguments, data_overrides))
-    else:
-        examples = inputs.questions(stored["data"], arguments, data_overrides)
-    model = qa_zoo.load(arguments.run, backend=arguments.backend, changes=changes)
-    if arguments.report:
-        from qa_zoo.figures.explanation import page
+def push(arguments: Namespace) -> None:
+    """Put a run's model on the Hugging Face hub, in private unless told otherwise."""
+    from qa_zoo.reports.push import push
 
-        shown = list(islice(examples, _MOST_PICTURES + 1))
-        examples = chain(shown, examples)
-        write_whole(arguments.report, page(model.explanations(shown[:_MOST_PICTURES], prepared=bool(arguments.id))))
-        extent = f", for the first {_MOST_PICTURES}" if len(shown) > _MOST_PICTURES else ""
-        console.print(f"Wrote {arguments.report}{extent}")
-    for prediction in model.predict(examples, prepared=bool(arguments.id)):
-        if arguments.passage and model.task.points and not prediction.ranking:
-            raise InputError("This reader points into the passage, which mentions nothing that it may answer.")
-        if arguments.json:
-            print(json.dumps(prediction.to_json()))
-        else:
-            printing.prediction(prediction, with_id=not arguments.passage)
-
-
-def ask(arguments: Namespace) -> None:
-    """Answer a question from a folder of text files, and say where the answer stands."""
-    library = qa_zoo.library(arguments.run, arguments.documents, arguments.ranker)
-    found = library.ask(arguments.question, arguments.passages)
-    if arguments.json:
-        print(json.dumps(found.to_json()))
-    else:
-        printing.found(found)
+    print(push(arguments.run, arguments.repository, public=arguments.public))
 
 
 def pipeline(arguments: Namespace) -> None:

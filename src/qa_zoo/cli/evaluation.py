@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import qa_zoo
 from qa_zoo.cli import inputs, printing
+from qa_zoo.config.hub import locate_model
 from qa_zoo.errors import InputError
 from qa_zoo.reports.scores import SplitScores
 from qa_zoo.runs.files import write_json, write_json_lines, write_whole
-from qa_zoo.runs.folder import DESCRIPTION, Run, find_model, read_description
+from qa_zoo.runs.folder import DESCRIPTION, Run, read_description
 from qa_zoo.terminal import console
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def _is_sweep(path: Path) -> bool:
 
 def _opened(path: Path, arguments: Namespace) -> tuple["Model", "Corpus", str, dict[str, Any]]:
     """Load a model, and choose the data and the split. Give also the description with that data in it."""
-    stored = read_description(find_model(path))
+    stored = read_description(locate_model(path))
     changes, data_overrides = inputs.changes(arguments.overrides)
     data = inputs.data_to_evaluate(stored["data"], arguments, data_overrides)
     from qa_zoo.data.corpus import Corpus

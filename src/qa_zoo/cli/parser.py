@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from qa_zoo import options
-from qa_zoo.cli import commands, evaluation, paths
+from qa_zoo.cli import answering, commands, evaluation, paths
+from qa_zoo.config.hub import DEFAULT_READER
 from qa_zoo.data.example import SPLITS
 from qa_zoo.errors import InputError
 
@@ -34,6 +35,12 @@ class _ShowVersion(argparse.Action):
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text} is not a port: give a whole number up to 65535")
     return int(text)
 
 
@@ -88,7 +95,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     add_data(score, required=True)
     score.add_argument("--protocol", choices=_PROTOCOLS, help="by default the data set's, or tokens for your own files")
 
-    predict = add("predict", commands.predict)
+    predict = add("predict", answering.predict)
     predict.add_argument("run", type=Path)
     source = predict.add_mutually_exclusive_group(required=True)
     source.add_argument("--passage", nargs="+", action="extend", metavar="TEXT", help="___ marks a blank")
@@ -101,11 +108,24 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument("--title", nargs="+", action="extend", default=[], metavar="TEXT", help="one for each passage")
     predict.add_argument("--report", type=Path, metavar="FILE", help="a new HTML page that shows how it answered")
 
-    ask = add("ask", commands.ask)
-    ask.add_argument("run", type=Path, help="a span reader, or a pipeline")
-    ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of text files")
-    ask.add_argument("--question", required=True, metavar="TEXT")
+    ask = add("ask", answering.ask)
+    ask.add_argument("--documents", required=True, type=Path, metavar="FOLDER", help="of text, HTML, PDF or Word files")
+    asked = ask.add_mutually_exclusive_group()
+    asked.add_argument("--question", metavar="TEXT", help="by default, each line of standard input is one")
+    asked.add_argument("--input", type=Path, metavar="FILE", help="a text file with a question on each line")
     ask.add_argument("--passages", type=int, default=5, metavar="N", help="how many to retrieve and read")
+
+    serve = add("serve", answering.serve, json=False)
+    serve.add_argument("--documents", type=Path, metavar="FOLDER", help="also answer from these, at /ask")
+    serve.add_argument("--host", default="127.0.0.1", help="by default, only this machine can connect")
+    serve.add_argument("--port", type=_port, default=8000, metavar="N", help="8000 by default; 0 takes a free one")
+    for reading in (ask, serve):
+        reading.add_argument("run", nargs="?", type=Path, default=DEFAULT_READER, help=f"by default {DEFAULT_READER}")
+
+    push = add("push", commands.push, json=False)
+    push.add_argument("run", type=Path)
+    push.add_argument("repository", metavar="OWNER/NAME")
+    push.add_argument("--public", action="store_true", help="let anyone download it")
 
     pipeline = add("pipeline", commands.pipeline)
     pipeline.add_argument("run", type=Path, help="a span reader")
@@ -128,10 +148,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     report.add_argument("--output", type=Path, metavar="FILE", help="by default report.html in that folder")
     report.add_argument("--split", choices=SPLITS[1:], help="whose examples to show; by default validation's")
 
-    for answering in (evaluate, probe, predict):
-        answering.add_argument(
-            "--backend", choices=("tuned", "stock"), default="tuned", help="stock: no kernels of ours"
-        )
+    for running in (evaluate, probe, predict):
+        running.add_argument("--backend", choices=("tuned", "stock"), default="tuned", help="stock: no kernels of ours")
 
     compare = add("compare", commands.compare)
     compare.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_SWEEP")

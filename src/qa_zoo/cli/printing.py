@@ -89,14 +89,16 @@ def prediction(answer: Prediction, *, with_id: bool) -> None:
         print(harmless(" ".join(["   ", *f"[{title} #{number}] {sentence}".replace("[ ", "[", 1).split()])))
 
 
-def found(answer: "Found") -> None:
-    """Print an answer and where it was found."""
+def found(answer: "Found", question: str | None = None) -> None:
+    """Print an answer and where it was found, below its `question` if that is given."""
+    if question is not None:
+        _show("", one_cell(question))
     if answer.answer:
         prediction(answer.prediction, with_id=False)
     else:
-        print("No answer was found.")
+        print("No answer was found in the documents.")
     if answer.passage:
-        _show(f"{one_cell(str(answer.source))}:{answer.line}", textwrap.indent(answer.passage, "    "))
+        _show(one_cell(answer.citation), textwrap.indent(answer.passage, "    "))
 
 
 def inspection(title: str, found: dict[str, dict[str, Any]]) -> None:

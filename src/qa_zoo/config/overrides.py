@@ -9,9 +9,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 
 from qa_zoo.config.compose import GROUPS, hydra_errors
+from qa_zoo.config.hub import locate_model
 from qa_zoo.config.option_types import option_type
 from qa_zoo.errors import InputError
-from qa_zoo.runs.folder import find_model, with_stored_pretrained
+from qa_zoo.runs.folder import with_stored_pretrained
 
 _NOT_HYPERPARAMETERS = ("model", "embedding", "experiment", "seed", "data", "data.path", "data.subset", "data.task")
 _GROUPS_OF_SEVERAL = ("callbacks", "logger")
@@ -71,7 +72,7 @@ def _values(override: Override) -> list[Any]:
 
 
 def _stored_model(run: str) -> str:
-    return str(with_stored_pretrained(find_model(Path(run).expanduser()))["model"]["name"])
+    return str(with_stored_pretrained(locate_model(Path(run).expanduser()))["model"]["name"])
 
 
 def _protect(override: str, multirun: bool) -> str:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from qa_zoo.config.compose import GROUPS, Config, choices, compose, option
+from qa_zoo.config.hub import locate_model
 from qa_zoo.config.option_types import is_path
 from qa_zoo.config.overrides import parse, quoted
 from qa_zoo.errors import InputError
 from qa_zoo.options import without
 from qa_zoo.runs import schemas
 from qa_zoo.runs.files import misfit
-from qa_zoo.runs.folder import Run, find_model, with_stored_pretrained
+from qa_zoo.runs.folder import Run, with_stored_pretrained
 from qa_zoo.terminal import console
 
 _LIMITS = tuple(f"trainer.{key}" for key in ("max_epochs", "max_steps", "max_time", "patience"))
@@ -74,6 +75,8 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
                 f"auxiliary.{skill}.name={name} is no data set. Choose from: {', '.join(choices('data'))}."
             )
         config["auxiliary"][skill] = option("data", name)["data"] | node
+    if config["init_from"] and not Path(config["init_from"], "config.yaml").exists():
+        config["init_from"] = str(locate_model(Path(config["init_from"]).expanduser()))
     anchor_paths(config)
     if config["init_from"]:
         _inherit_architecture(config, given)
@@ -83,7 +86,7 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
 
 def _inherit_architecture(config: Config, given: Collection[str]) -> None:
     """Take the options of the model that is fine-tuned, but for those that the user set, in whatever way."""
-    stored, name = with_stored_pretrained(find_model(Path(config["init_from"]))), config["model"]["name"]
+    stored, name = with_stored_pretrained(locate_model(Path(config["init_from"]))), config["model"]["name"]
     if stored["model"].get("_target_") != config["model"].get("_target_"):
         raise InputError(
             f"{config['init_from']} holds a {stored['model']['name']}. Set model= to that, or leave it out."

@@ -8,8 +8,9 @@ from typing import Any
 
 from filelock import FileLock
 
+from qa_zoo.config.hub import locate_model
 from qa_zoo.data.cache.atomic import empty_draft, publish
-from qa_zoo.runs.folder import Run, check_vacant, find_model
+from qa_zoo.runs.folder import Run, check_vacant
 
 
 @contextmanager
@@ -37,4 +38,4 @@ def new_run(output: Path, config: dict[str, Any]) -> Iterator[Run]:
 
 def copy_model(run: Path, destination: Path) -> None:
     """Copy a run's model, less any file that a crash left half written."""
-    shutil.copytree(find_model(run), destination, ignore=shutil.ignore_patterns(".*.partial"))
+    shutil.copytree(locate_model(run), destination, ignore=shutil.ignore_patterns(".*.partial"))

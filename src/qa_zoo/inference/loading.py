@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import get_args
 
+from qa_zoo.config.hub import locate_model
 from qa_zoo.devices import choose_device
 from qa_zoo.errors import InputError
 from qa_zoo.inference.entailment import Entailment
@@ -11,7 +12,7 @@ from qa_zoo.inference.predictor import Ensemble, Model, SingleModel
 from qa_zoo.layers.backend import Backend
 from qa_zoo.layers.hardware import reuse_freed_memory
 from qa_zoo.options import Node
-from qa_zoo.runs.folder import find_model, read_description
+from qa_zoo.runs.folder import read_description
 
 READER, RANKER, ENTAILMENT = "reader", "ranker", "entailment"
 
@@ -20,7 +21,7 @@ def load_model(path: Path, device: str = "auto", backend: Backend = "tuned", cha
     """Open a run's model, with any `changes` to the settings that its reader lets one adjust."""
     if backend not in get_args(Backend):
         raise InputError(f"There is no back end {backend}. Choose from: {', '.join(get_args(Backend))}.")
-    description = read_description(folder := find_model(path))
+    description = read_description(folder := locate_model(path))
     reuse_freed_memory()
     if "pipeline" in description:
         weights = Weights(**description["pipeline"])

@@ -5,23 +5,24 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
+from qa_zoo.config.hub import locate_model
 from qa_zoo.data.corpus import READER_OPTIONS, Corpus
 from qa_zoo.data.example import SPLITS
 from qa_zoo.data.leakage import TrainFingerprints, validation_fingerprints
 from qa_zoo.errors import InputError
 from qa_zoo.inference.predictor import Model
 from qa_zoo.options import Node
-from qa_zoo.runs.folder import Run, find_model, read_description
+from qa_zoo.runs.folder import Run, read_description
 from qa_zoo.tasks.base import Task
 
 
 def _stored_data(path: Path) -> Node:
-    return read_description(find_model(path))["data"]
+    return read_description(locate_model(path))["data"]
 
 
 def _recorded_digests(path: Path) -> dict[str, str]:
     """Read the digest of each split that a run prepared. A model that was copied out of its run has none."""
-    folder = find_model(path).resolve()
+    folder = locate_model(path).resolve()
     run = Run(folder.parent)
     if run.model != folder:
         return {}

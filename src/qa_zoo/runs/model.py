@@ -115,6 +115,15 @@ def save_weights(folder: Path, reader: Reader[Any], **about: float) -> None:
     write_whole(folder / WEIGHTS, safetensors.torch.save(weights, {"about": json.dumps(about)}))
 
 
+def save_wrapper(folder: Path, config: options.Node, pretrained: Path) -> None:
+    """Store a reader that is a `transformers` model and nothing more, by a link to that model's folder."""
+    (folder / PRETRAINED).symlink_to(pretrained, target_is_directory=True)
+    write_whole(folder / VOCABULARY, json.dumps({"words": Vocabulary().words}))
+    write_whole(folder / FINGERPRINTS, safetensors.numpy.save({"hashes": TrainFingerprints().hashes}))
+    write_whole(folder / WEIGHTS, safetensors.torch.save({}, {"about": "{}"}))
+    write_description(folder, describe(config))
+
+
 def _fine_tuned_weights(reader: Reader[Any]) -> dict[str, Tensor]:
     owners = tuple(f"{name}." for name, module in reader.named_modules() if isinstance(module, Pretrained))
     return {name: tensor for name, tensor in reader.state_dict().items() if name.startswith(owners)}

@@ -39,6 +39,13 @@ class EnsembleDescription(Description):
     members: PositiveInt
 
 
+class TransformersConfig(_Schema):
+    """`config.json` of a `transformers` model."""
+
+    architectures: list[str] | None = None
+    max_position_embeddings: PositiveInt | None = None
+
+
 class _StageWeights(_Schema, extra="forbid"):
     ranker: float
     external: float

@@ -10,9 +10,9 @@ import yaml
 
 from qa_zoo.config.compose import choices, option
 from qa_zoo.data.conceptnet.graph import HUB as CONCEPTNET
-from tests.data.sources.hub_server import branch_folder, serving
 from tests.e2e.processes import run_command
 from tests.helpers import write, write_rows
+from tests.hub_server import branch_folder, serving
 
 ON_THE_HUB = {name: node for name in choices("data") if (node := option("data", name)["data"]).get("hub")}
 TEXT, ASKED = "Ada met Bo and Bo met Ada", {"question": "Who met Bo?"}

@@ -36,7 +36,8 @@ Opened = TypeVar("Opened")
 _LIMIT_VARIABLE, _DEFAULT_GB = "QA_ZOO_CACHE_GB", 20
 _CHECKSUMS = "checksums.json"
 _INDEXES = (_CHECKSUMS, "index.json", "graph.json")  # Every entry holds one of these.
-_ENTRY = re.compile(r"((?:\w+-(?:train|validation|test)|conceptnet)-[0-9a-f]{16})(\.partial|\.lock|\.\w{32}\.lease)?")
+_KINDS = r"\w+-(?:train|validation|test)|conceptnet|documents"
+_ENTRY = re.compile(rf"((?:{_KINDS})-[0-9a-f]{{16}})(\.partial|\.lock|\.\w{{32}}\.lease)?")
 _REMEMBERED_DIGEST = re.compile(r"[0-9a-f]{32}\.digest")  # as `archives.digest` writes them
 
 

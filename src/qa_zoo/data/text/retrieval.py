@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import regex
@@ -47,10 +48,23 @@ class BM25:
     def __init__(self, texts: Sequence[str]) -> None:
         import bm25s
 
-        self._size, self._index = len(texts), bm25s.BM25()
+        self._index = bm25s.BM25()
         self._index.index([index_terms(text) or [" "] for text in texts], show_progress=False)
+
+    def save(self, folder: Path) -> None:
+        """Write some JSON files and arrays."""
+        self._index.save(folder, show_progress=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> "BM25":
+        """Read what `save` wrote."""
+        import bm25s
+
+        loaded = cls.__new__(cls)
+        loaded._index = bm25s.BM25.load(folder, show_progress=False)
+        return loaded
 
     def scores(self, question: str) -> NDArray[np.float64]:
         """Score every text; 0 is for one that shares no term with the question."""
         known = [term for term in dict.fromkeys(index_terms(question)) if term in self._index.vocab_dict]
-        return self._index.get_scores(known).astype(float) if known else np.zeros(self._size)
+        return self._index.get_scores(known).astype(float) if known else np.zeros(self._index.scores["num_docs"])

@@ -1,5 +1,6 @@
 """A small stand-in for the Hugging Face hub, which serves a folder of `OWNER/NAME/BRANCH/...` on the loopback."""
 
+import base64
 import hashlib
 import json
 import re
@@ -10,8 +11,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 import yaml
 
-_API = re.compile(r"/api/datasets/([^/]+/[^/]+)(?:/(revision|tree|paths-info)/([^/]+)/?(.*))?")
-_FILE = re.compile(r"/datasets/([^/]+/[^/]+)/resolve/([^/]+)/(.*)")
+_API = re.compile(r"/api/(?:datasets|models)/([^/]+/[^/]+)(?:/(revision|tree|paths-info)/([^/]+)/?(.*))?")
+_FILE = re.compile(r"(?:/datasets)?/([^/]+/[^/]+)/resolve/([^/]+)/(.*)")
+_UPLOAD = re.compile(r"/api/models/([^/]+/[^/]+)/(preupload|commit)/main")
 
 
 def branch_folder(root, repository, branch):
@@ -54,6 +56,7 @@ class _Handler(BaseHTTPRequestHandler):
         return {
             "id": repository,
             "sha": _commit(folder),
+            "private": (folder.parent / "private").exists(),
             "cardData": yaml.safe_load(card.read_text().split("---")[1]) if card.exists() else {},
             "siblings": [{"rfilename": _entry(path, folder)["path"]} for path in folder.rglob("*") if path.is_file()],
         }
@@ -71,7 +74,41 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(404, X_Error_Code="RepoNotFound")
 
-    do_HEAD = do_POST = do_GET  # noqa: N815
+    do_HEAD = do_GET  # noqa: N815
+
+    def do_POST(self):
+        path, upload = urlsplit(self.path).path, _UPLOAD.fullmatch(urlsplit(self.path).path)
+        if path not in ("/api/repos/create", "/api/validate-yaml") and not upload:
+            return self.do_GET()
+        body, reply = self.rfile.read(int(self.headers["Content-Length"])), {}
+        if path == "/api/repos/create":
+            reply = self._create(json.loads(body))
+        elif upload and upload[2] == "preupload":
+            files = json.loads(body)["files"]
+            reply = {"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]}
+        elif upload:
+            reply = self._commit_files(upload[1], map(json.loads, body.splitlines()))
+        return self._send(200, json.dumps(reply).encode())
+
+    def _create(self, asked):
+        repository = f"{asked['organization']}/{asked['name']}"
+        if not (folder := self.server.root / repository / "main").exists():
+            folder.mkdir(parents=True)
+            if asked.get("private") or asked.get("visibility") == "private":
+                (folder.parent / "private").touch()
+        return {"url": f"http://{self.headers['Host']}/{repository}"}
+
+    def _commit_files(self, repository, operations):
+        folder = self.server.root / repository / "main"
+        for operation in operations:
+            path = folder / operation["value"].get("path", "")
+            if operation["key"] == "file":
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(base64.b64decode(operation["value"]["content"]))
+            elif operation["key"] == "deletedFile":
+                path.unlink()
+        oid = _commit(folder)
+        return {"commitUrl": f"http://{self.headers['Host']}/{repository}/commit/{oid}", "commitOid": oid}
 
 
 @contextmanager
