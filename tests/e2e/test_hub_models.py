@@ -102,3 +102,9 @@ def test_push_neither_publishes_unasked_nor_replaces_another_kind_of_model(on_hu
     assert [path.name for path in folder.iterdir()] == ["config.json"]
     assert "not trained to answer" in on_hub("predict", "al/other", *TYPED).stderr
     assert "neither a run folder nor" in on_hub("predict", "al/missing", *TYPED).stderr
+
+
+def test_a_span_reader_from_scratch_on_a_small_file_is_told_the_better_start(cli):
+    small = ["data=files", f"data.train={rows()}", "trainer.max_steps=1"]
+    assert "model=transformer_span" in cli("model=dynamic_chunk", "model.hidden=8", *small, "run_dir=first").err
+    assert "from scratch" not in cli("init_from=first", *small).err

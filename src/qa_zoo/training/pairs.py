@@ -1,4 +1,4 @@
-"""Refusing a reader on data whose answers it cannot give."""
+"""Whether a reader suits its data: it is refused if it cannot give the answers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,9 @@ from qa_zoo.data.sources.base import Source
 from qa_zoo.errors import InputError
 from qa_zoo.runs.model import reader_class
 from qa_zoo.tasks.base import Task
+from qa_zoo.tasks.span.chunks import ExtractiveTask
+
+_FEW_EXAMPLES = 10_000
 
 
 def _models(refused: Task[Any], fits: Callable[[Task[Any]], bool]) -> str:
@@ -36,3 +39,14 @@ def check_answers_in_reach(config: Config, task: Task[Any], train: Table) -> Non
         )
     if not len(train.trainable):
         raise InputError(f"None of the {len(train):,} training examples has an answer to learn from.")
+
+
+def advice_for_few_examples(config: Config, task: Task[Any], count: int) -> str | None:
+    """Name a better start than random weights, for a span reader with a small file of questions."""
+    is_span_reader = isinstance(task, ExtractiveTask) and task.open_ended
+    if config["data"]["name"] != "files" or not is_span_reader or count >= _FEW_EXAMPLES:
+        return None
+    return (
+        f"{count:,} examples are few to learn to read from scratch. Run the same command with model=transformer_span, "
+        "which starts from a model trained on SQuAD, or with init_from= a run of yours on data=squad."
+    )

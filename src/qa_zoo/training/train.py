@@ -23,6 +23,7 @@ from qa_zoo.terminal import console
 from qa_zoo.training import loggers
 from qa_zoo.training.build import build, build_datamodule, learns
 from qa_zoo.training.model_init import missing_weights
+from qa_zoo.training.pairs import advice_for_few_examples
 from qa_zoo.training.trainer import build_trainer, quiet_lightning
 
 
@@ -118,6 +119,8 @@ def _fit(trainer: Trainer, reader: Any, data: QaDataModule, run: Run, config: Co
     if is_first_process():
         name, count = config["model"]["name"], len(data.training_rows())
         console.print(f"Training {name} on {count:,} examples of {data.corpus.source.title}")
+        if not _starts_from_weights(config, reader) and (advice := advice_for_few_examples(config, data.task, count)):
+            console.print(advice)
         if inexact := _beyond_checkpoints(trainer, config):
             console.print(f"Resuming this run may not be exact: a checkpoint does not hold {' or '.join(inexact)}.")
     trainer.strategy.checkpoint_io = SafeCheckpointIO(reader)
