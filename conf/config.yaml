@@ -33,6 +33,7 @@ data:
   batch_size: 64  # over all devices together
   max_tokens: null  # a batch with more, padding included, is read in several passes; by default it suits the device
   num_workers: null  # processes that collate training batches ahead; by default 2 for a GPU, and none for the CPU
+  mix: null  # further data sets or files to train on, each with its steps for one step on this: {squad: 2, more.csv: 0.5}
   limit: null  # train on a seeded sample of this many examples
   evaluation_limit: null  # validate and test on seeded samples of this many
   splits:  # which of the data set's splits plays each part

@@ -76,7 +76,10 @@ def test_the_card_s_command_trains_the_same_model():
 @pytest.mark.parametrize("model", ["dynamic_chunk", "transformer_span"])
 def test_a_pushed_model_is_private_names_no_path_and_answers_from_the_hub(model, on_hub, tiny_transformers, tmp_path):
     settings = [f"model={model}", "data=files", f"data.train={rows()}", "trainer.max_steps=2", "run_dir=run"]
-    if model == "transformer_span":
+    if model == "dynamic_chunk":
+        more = write_rows("secret-name-2.jsonl", [{"passage": "Al ran.", "question": "Who?", "answer": "Al"}])
+        settings.append(f"data.mix={{{more}:1}}")
+    else:
         settings += [f"model.pretrained={tiny_transformers / 'span'}", "model.overlap=16"]
     qa_zoo.train(*settings)
     pushed = on_hub("push", "run", "al/reader")

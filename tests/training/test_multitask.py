@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import qa_zoo
-from qa_zoo.data.multitask import Cycle
+from qa_zoo.data.mixing import Cycle
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding.attention import FusedAttention
 from qa_zoo.layers.recurrence import Encoded, Recurrence

@@ -75,6 +75,8 @@ def settle_new(composed: Config, given: Collection[str]) -> Config:
                 f"auxiliary.{skill}.name={name} is no data set. Choose from: {', '.join(choices('data'))}."
             )
         config["auxiliary"][skill] = option("data", name)["data"] | node
+    if isinstance(mix := config["data"].get("mix"), dict):
+        config["data"]["mix"] = {name if name in choices("data") else _absolute(name): mix[name] for name in mix}
     if config["init_from"] and not Path(config["init_from"], "config.yaml").exists():
         config["init_from"] = str(locate_model(Path(config["init_from"]).expanduser()))
     anchor_paths(config)

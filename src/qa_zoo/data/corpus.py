@@ -20,7 +20,7 @@ Split = Literal["train", "validation", "test"]
 
 # The keys of the `data` group that are not options of the source.
 _CORPUS_OPTIONS = ("splits", "limit", "evaluation_limit")
-READER_OPTIONS = ("batch_size", "max_tokens", "num_workers", "conceptnet")
+READER_OPTIONS = ("batch_size", "max_tokens", "num_workers", "conceptnet", "mix")
 
 
 class Corpus:

@@ -17,6 +17,7 @@ from qa_zoo.data.batches import Batch, Batches, Featurizer, Part
 from qa_zoo.data.cache.table import Table
 from qa_zoo.data.corpus import Corpus
 from qa_zoo.data.leakage import TrainFingerprints, check_scorable, validation_fingerprints
+from qa_zoo.data.mixing import Cycle, MixedBatches
 from qa_zoo.data.sampler import BatchNumbers, StepSampler, evaluation_steps, split_by_tokens
 from qa_zoo.data.sources.base import Source
 from qa_zoo.data.text.indexing import Indexing
@@ -82,6 +83,7 @@ class QaDataModule(LightningDataModule):
 
     Attributes:
         indexing: The reader's vocabulary, and what else it needs of each token.
+        mix: Further corpora to train on, by name, each with its number of steps for one step on `corpus`.
     """
 
     task: Any  # The data layer needs only a `Featurizer` of it.
@@ -97,6 +99,7 @@ class QaDataModule(LightningDataModule):
     ) -> None:
         super().__init__()
         self.corpus, self.task, self.indexing = corpus, task, Indexing()
+        self.mix: dict[str, tuple[Corpus, float]] = {}
         self.batch_size, self.max_tokens, self.num_workers, self.seed = batch_size, max_tokens, num_workers, seed
 
     def setup(self, stage: str) -> None:
@@ -110,7 +113,8 @@ class QaDataModule(LightningDataModule):
 
     def training_tables(self) -> dict[str, Table]:
         """Name all that is trained on."""
-        return {"train": self.table("train")}
+        mixed = {f"mix {name}": corpus.table("train", self.task) for name, (corpus, _) in self.mix.items()}
+        return {"train": self.table("train")} | mixed
 
     def fingerprints(self) -> TrainFingerprints:
         """Remember the examples on which a reader is trained and selected."""
@@ -126,6 +130,13 @@ class QaDataModule(LightningDataModule):
                 return np.setdiff1d(trainable, held_out)
         return trainable
 
+    def mixed_rows(self, corpus: Corpus) -> NDArray[np.int64]:
+        """List the rows to train on of a corpus of the mix. Two forms of a benchmark hold out the same questions."""
+        table = corpus.table("train", self.task)
+        if corpus.source.is_benchmark and self.task.holds_out and self.corpus.tuning(self.task)[0] == "train":
+            return np.setdiff1d(table.trainable, table.held_out)
+        return table.trainable
+
     def calibration_batches(self) -> Iterator[Batch[Any]]:
         """Yield the examples on which a reader sets its thresholds. Every rank gets them all."""
         split, rows = self.corpus.tuning(self.task)
@@ -135,7 +146,14 @@ class QaDataModule(LightningDataModule):
 
     def train_dataset(self) -> Dataset[list[Batch[Any]]]:
         """Make this rank's training batches."""
-        return self._training_batches(self.table("train"), self.training_rows())
+        own = self._training_batches(self.table("train"), self.training_rows())
+        if not self.mix:
+            return own
+        by_name, weights = {"": own}, {"": 1.0}
+        for name, (corpus, weight) in self.mix.items():
+            table = corpus.table("train", self.task)
+            by_name[name], weights[name] = self._training_batches(table, self.mixed_rows(corpus)), weight
+        return MixedBatches(by_name, Cycle.by_weight(weights), self._accumulate())
 
     def train_dataloader(self) -> DataLoader[Any]:
         self.corpus.check_held_out()
@@ -178,8 +196,7 @@ class QaDataModule(LightningDataModule):
         return DataLoader(dataset, batch_size=None, sampler=BatchNumbers(dataset), pin_memory=self._is_on_gpu())
 
     def _training_batches(self, table: Table, rows: NDArray[np.int64]) -> TrainingBatches:
-        accumulate = self.trainer.accumulate_grad_batches if self.trainer else 1
-        sampler = StepSampler(rows, table.lengths, self.batch_size, accumulate, self.seed, *self._rank())
+        sampler = StepSampler(rows, table.lengths, self.batch_size, self._accumulate(), self.seed, *self._rank())
         max_tokens = self.max_tokens or (_MAX_TOKENS_ON_GPU if self._is_on_gpu() else _MAX_TOKENS_ON_CPU)
         return TrainingBatches(self._batches(table), sampler, max_tokens)
 
@@ -190,6 +207,9 @@ class QaDataModule(LightningDataModule):
         if self.trainer is None or not self.trainer.training:
             return 0, 0
         return self.trainer.current_epoch, self.trainer.fit_loop.epoch_loop.batch_progress.current.ready
+
+    def _accumulate(self) -> int:
+        return self.trainer.accumulate_grad_batches if self.trainer else 1
 
     def _rank(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)

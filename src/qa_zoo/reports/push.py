@@ -65,12 +65,19 @@ def _is_local(key: str, value: Any) -> bool:
     return is_path(key) or key == "model.path" or value.startswith("/")
 
 
+def _without_mixed_files(data: dict[str, Any]) -> dict[str, Any]:
+    numbered = enumerate((data.get("mix") or {}).items(), 1)
+    mix = {name if name in choices("data") else f"FILE{number}": weight for number, (name, weight) in numbered}
+    return data | {"mix": mix or None}
+
+
 def _remove_local_paths(folder: Path) -> None:
     for file in folder.glob(f"**/{DESCRIPTION}"):
         description = json.loads(file.read_text())
         for key, value in list(flatten(description)):
             if key.startswith(("data.", "model.", "embedding.")) and _is_local(key, value):
                 assign(description, key, PRETRAINED if key.endswith(".pretrained") else None)
+        description["data"] = _without_mixed_files(description["data"])
         write_json(file, description)
     for file in folder.glob("**/*config.json"):  # `transformers` may note where it found its files.
         settings = json.loads(file.read_text())
@@ -84,7 +91,10 @@ def _command(config: dict[str, Any]) -> str | None:
         return None  # an ensemble, a pipeline, or a config group of the user's
     words = [f"{group}={name}" for group, name in groups.items()]
     defaults = dict(flatten(compose(words)))
-    for key, value in flatten(config):
+    data = _without_mixed_files(config["data"])
+    if mix := data.pop("mix"):
+        words.append(f"data.mix={{{','.join(f'{name}:{weight}' for name, weight in mix.items())}}}")
+    for key, value in flatten(config | {"data": data}):
         is_filled_in = key.startswith("auxiliary.") and key not in defaults and not _is_local(key, value)
         if value == defaults.get(key) or key.startswith(_NOT_THE_RECIPE) or is_filled_in:
             continue

@@ -22,8 +22,8 @@ from qa_zoo.readers.base import Reader
 from qa_zoo.readers.optimizers import check_options
 from qa_zoo.runs.model import build_reader, build_task, is_trainable, load_architecture, reader_class
 from qa_zoo.terminal import console
+from qa_zoo.training.further_data import mix_notes, mixed_corpora, with_auxiliaries
 from qa_zoo.training.model_init import initial_reader, missing_weights
-from qa_zoo.training.multitask import with_auxiliaries
 from qa_zoo.training.pairs import check_answers_in_reach, check_pair
 
 
@@ -75,7 +75,9 @@ def build_datamodule(config: Config) -> QaDataModule:
     batching = {key: config["data"][key] for key in ("batch_size", "max_tokens", "num_workers")} | {
         "seed": config["seed"]
     }
-    return options.call(QaDataModule, "data", batching, corpus, task)
+    data = options.call(QaDataModule, "data", batching, corpus, task)
+    data.mix = mixed_corpora(data, config)
+    return data
 
 
 def build(config: Config, data: QaDataModule, stored: Path | None = None) -> Built:
@@ -118,6 +120,7 @@ def _build_for_training(config: Config, data: QaDataModule, stored: Path | None)
     if held_out := len(train.trainable) - len(data.training_rows()):
         notes.append(f"train: held out {held_out:,} examples to tune thresholds on.")
     notes += data.task.notes(data.table("validation"))
+    notes += mix_notes(data)
     data, auxiliary_notes = with_auxiliaries(data, config)
 
     reader: Any = load_architecture(stored) if stored else initial_reader(config, list(data.training_tables().values()))

@@ -21,7 +21,8 @@ from jaxtyping import Float
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from qa_zoo.data.multitask import Cycle, MultitaskBatch
+from qa_zoo.data.mixing import Cycle
+from qa_zoo.data.multitask import MultitaskBatch
 from qa_zoo.errors import InputError
 from qa_zoo.layers.decoding import DecoderSession
 from qa_zoo.layers.embedding import Embedder
