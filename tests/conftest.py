@@ -18,6 +18,11 @@ providers._get_local_constants = lambda: providers._local_constants
 REAL_DATA = os.environ.pop("QA_ZOO_DATA", None)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold the time, as gzip's do, and every worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
