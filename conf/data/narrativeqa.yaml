@@ -5,3 +5,4 @@ data:
   name: narrativeqa
   hub: deepmind/narrativeqa  # large, since every row holds a whole story: prefer the release's two CSV files
   revision: null
+  free_form: true

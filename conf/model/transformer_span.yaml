@@ -10,3 +10,4 @@ model:
 task:
   max_length: 30  # in the model's own pieces
   abstains: ${oc.select:data.unanswerable,false}
+  free_form: ${oc.select:data.free_form,false}  # learn the span with the best ROUGE-L

@@ -13,5 +13,6 @@ model:
 task:
   max_length: 16
   abstains: false  # training turns this on if some questions have no answer
+  free_form: ${oc.select:data.free_form,false}  # learn the span with the best ROUGE-L
   candidates: enumerated  # or trie, which needs a tagger
   tagger: null  # a spaCy pipeline, such as en_core_web_sm (extra: spacy)

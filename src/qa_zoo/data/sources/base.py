@@ -73,6 +73,11 @@ class Source(ABC):
         return True
 
     @property
+    def free_form(self) -> bool:
+        """Whether its answers are short and freely worded, so that a span comes near them."""
+        return False
+
+    @property
     def repeats_itself(self) -> bool:
         """Whether it is generated from so few parts that held-out examples recur in training by chance."""
         return False

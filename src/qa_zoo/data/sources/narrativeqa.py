@@ -20,7 +20,13 @@ _TEXTS = ("question_tokenized", "answer1_tokenized", "answer2_tokenized")
 
 @dataclass
 class NarrativeQA(PublishedSource):
-    """All texts are the release's tokenised ones, on which the papers train and score."""
+    """All texts are the release's tokenised ones, on which the papers train and score.
+
+    Attributes:
+        free_form: Tells a span reader to learn the span that is nearest to an answer.
+    """
+
+    free_form: bool = True
 
     folder = "narrativeqa"
     title = "NarrativeQA (summaries)"

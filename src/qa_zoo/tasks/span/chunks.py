@@ -17,7 +17,7 @@ from qa_zoo.data.batches import Inputs, Rows, Text
 from qa_zoo.data.cache.table import Features, Table
 from qa_zoo.data.evidence import Evidence, Ranking, Shading
 from qa_zoo.data.example import Example, Prediction, Span
-from qa_zoo.data.sources.base import Size
+from qa_zoo.data.sources.base import Size, Source
 from qa_zoo.data.text import token_features
 from qa_zoo.data.text.affixes import substring_spans
 from qa_zoo.data.text.token_features import Marked, Numbers
@@ -29,6 +29,7 @@ from qa_zoo.metrics.tokens import Tokens
 from qa_zoo.tasks.affixes import learn_affixes
 from qa_zoo.tasks.base import REACHABLE, Task, is_right, reachable_rows
 from qa_zoo.tasks.span.candidates import is_allowed, listed_chunks, phrase_chunks, tag_pattern, trie_chunks
+from qa_zoo.tasks.span.nearest import nearest_spans
 
 Length = Annotated[int, Field(ge=1, le=30)]
 
@@ -42,17 +43,21 @@ class ExtractiveTask(Task[Inputs]):
         others: The answers that are not cut from a passage. The first is "no answer".
         max_length: The most tokens that an answer may have.
         abstains: Whether "no answer" may be given. Training sets this if some of its questions have none.
+        free_form: Whether answers need not stand in the passage. The span with the best ROUGE-L is then learned.
     """
 
     scorer: ClassVar[type[Scorer]] = Tokens
-    other_protocols: ClassVar[tuple[str, ...]] = ("squad", "adversarial", "hotpotqa", "accuracy")
+    other_protocols: ClassVar[tuple[str, ...]] = ("squad", "adversarial", "hotpotqa", "accuracy", "captions")
     points = True
     holds_out = True
     reach = "Its answers are stretches of the passage, of up to task.max_length tokens. Check that they stand there"
     others: ClassVar[tuple[str, ...]] = ("",)
 
-    def __init__(self, max_length: Length = 16, abstains: bool = False) -> None:
-        self.max_length, self.abstains = max_length, abstains
+    def __init__(self, max_length: Length = 16, abstains: bool = False, free_form: bool = False) -> None:
+        self.max_length, self.abstains, self.free_form = max_length, abstains, free_form
+
+    def unsuited(self, source: Source) -> str | None:
+        return None if source.free_form and self.scorer_for(source) else super().unsuited(source)
 
     def learn(self, train: Table) -> dict[str, Any]:
         return {"abstains": True} if not self.abstains and 0 < train.tally.get(Size.LABELLED, 0) < len(train) else {}
@@ -155,8 +160,9 @@ class ChunkTask(ExtractiveTask[Inputs]):
         patterns: Sequence[str] = (),
         affixes: Sequence[str] = (),
         full_stops: FullStops = "all",
+        free_form: bool = False,
     ) -> None:
-        super().__init__(max_length, abstains)
+        super().__init__(max_length, abstains, free_form)
         if candidates == "trie" and not tagger:
             raise InputError("task.candidates=trie needs parts of speech. Add task.tagger=en_core_web_sm.")
         self.candidates, self.tagger, self.patterns = candidates, tagger, tuple(patterns)
@@ -185,6 +191,8 @@ class ChunkTask(ExtractiveTask[Inputs]):
         """Find the answers' tokens: where the source says, or else wherever they stand."""
         answers = marked.example.answers
         given = [marked.covering(answer.span) for answer in answers if answer.span]
+        if self.free_form and not given:
+            return nearest_spans(marked, self.max_length)
         found = given or [place for answer in answers for place in marked.occurrences(answer.text)]
         if not found:  # The whole word is the nearest that can be learned.
             inside_words = substring_spans(marked.example, (gold.text for gold in answers if not gold.text.isascii()))

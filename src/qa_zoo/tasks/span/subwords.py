@@ -15,6 +15,7 @@ from qa_zoo.data.text.token_features import Marked, split_words
 from qa_zoo.layers.chunks import Chunks
 from qa_zoo.tasks.base import REACHABLE, is_right
 from qa_zoo.tasks.span.chunks import ExtractiveTask, ranked_answers, whole_characters
+from qa_zoo.tasks.span.nearest import nearest_spans
 
 
 class RawQuestion(NamedTuple):
@@ -39,6 +40,10 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
 
     def featurize(self, example: Example) -> Features:
         answer = _answer_characters(example)
+        if self.free_form and not any(gold.span for gold in example.answers):
+            marked = Marked(example)
+            nearest = nearest_spans(marked, self.max_length)
+            answer = next(((int(marked.offsets[i, 0]), int(marked.offsets[j, 1])) for i, j in nearest), None)
         abstains = self.abstains and not example.answers
         reachable = abstains or (answer is not None and self._can_give(answer, example))
         arrays = {"answer": list(answer or (0, 0)), REACHABLE: [int(reachable)]}
