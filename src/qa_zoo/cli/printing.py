@@ -96,7 +96,7 @@ def found(answer: "Found", question: str | None = None) -> None:
     if answer.answer:
         prediction(answer.prediction, with_id=False)
     else:
-        print("No answer was found in the documents.")
+        print("No answer was found.")
     if answer.passage:
         _show(one_cell(answer.citation), textwrap.indent(answer.passage, "    "))
 
