@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ def pytest_runtest_setup(item):
 def isolated(tmp_path_factory):
     """Keep the tests away from the user's caches, accounts and the network."""
     home = tmp_path_factory.mktemp("home")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     with pytest.MonkeyPatch.context() as patch:
         for name in ("QA_ZOO_CACHE", "HF_DATASETS_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
             patch.setenv(name, str(home / name.lower()))
