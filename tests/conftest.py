@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +55,13 @@ def real_data(monkeypatch):
         pytest.skip("needs the real data sets in $QA_ZOO_DATA")
     monkeypatch.setenv("QA_ZOO_DATA", REAL_DATA)
     return Path(REAL_DATA)
+
+
+@pytest.fixture
+def chromium():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    return chromium
 
 
 class Outcome(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from qa_zoo import cluster, options
-from qa_zoo.errors import InputError
+from qa_zoo.errors import InputError, first_line
 from qa_zoo.terminal import console
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def gpu_fault(index: int) -> str | None:
     try:
         torch.ones(1, device=f"cuda:{index}").add(1).item()
     except (AssertionError, RuntimeError) as error:  # PyTorch asserts that it was built for the device.
-        return str(error).partition("\n")[0].rstrip(".")
+        return first_line(error)
     return None
 
 

@@ -19,3 +19,8 @@ class DivergedError(QaZooError):
 
 class StoppedError(QaZooError):
     """A signal ended training, after a checkpoint was saved."""
+
+
+def first_line(error: BaseException) -> str:
+    """Give a library's reason for failing, to quote within a sentence of ours."""
+    return str(error).partition("\n")[0].rstrip(".")

@@ -1,7 +1,6 @@
 """`serve`, as a process on the loopback."""
 
 import asyncio
-import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -106,9 +105,7 @@ def test_bad_input_gets_its_cause(client):
 
 
 @pytest.mark.slow
-def test_the_page_answers_and_keeps_text_as_text(client):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the PATH")
+def test_the_page_answers_and_keeps_text_as_text(client, chromium):
     from playwright.sync_api import expect, sync_playwright
 
     with sync_playwright() as playwright:

@@ -195,9 +195,7 @@ def test_each_form_of_evidence_is_drawn_on_its_own_passage():
 
 
 @pytest.mark.slow
-def test_the_page_searches_and_filters_in_a_browser_and_runs_nothing_of_the_data(cli, marked_up):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the PATH")
+def test_the_page_searches_and_filters_in_a_browser_and_runs_nothing_of_the_data(cli, marked_up, chromium):
     from playwright.sync_api import expect, sync_playwright
 
     cli("report", marked_up.path, "--output", "page.html")

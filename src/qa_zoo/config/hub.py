@@ -10,7 +10,7 @@ from filelock import FileLock
 from qa_zoo.config.compose import compose
 from qa_zoo.data.cache.atomic import empty_draft, publish
 from qa_zoo.data.io.archives import cache_folder
-from qa_zoo.errors import InputError
+from qa_zoo.errors import InputError, first_line
 from qa_zoo.runs.files import FORMAT, read_mapping
 from qa_zoo.runs.folder import DESCRIPTION, PRETRAINED, find_model
 from qa_zoo.runs.schemas import TransformersConfig
@@ -78,7 +78,7 @@ def _snapshot(hub_id: str, files: list[str]) -> Path:
     try:
         return Path(snapshot_download(hub_id, allow_patterns=files, tqdm_class=Bar))
     except Exception as error:  # Network, login and hub failures share no base class.
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(f"{hub_id} is neither a run folder nor a model that the hub would send: {reason}.") from error
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from qa_zoo.errors import InputError
+from qa_zoo.errors import InputError, first_line
 from qa_zoo.layers.linear import Linear
 from qa_zoo.terminal import console
 
@@ -49,7 +49,7 @@ class Pretrained(nn.Module):
                 name, trust_remote_code=False, use_kernels=False, dtype=torch.float32, output_loading_info=True
             )
         except Exception as error:  # Network, hub and format failures share no base class.
-            reason = str(error).partition("\n")[0].rstrip(".")
+            reason = first_line(error)
             raise InputError(
                 f"Cannot load the pretrained model {name}: {reason}. Give a hub id or a folder."
             ) from error

@@ -13,7 +13,7 @@ from qa_zoo.config.hub import locate_model
 from qa_zoo.config.option_types import is_path
 from qa_zoo.config.overrides import quoted
 from qa_zoo.config.resolve import MACHINE, assign, flatten
-from qa_zoo.errors import InputError
+from qa_zoo.errors import InputError, first_line
 from qa_zoo.inference.derived_run import copy_model
 from qa_zoo.reports.scores import score_cells, stored_scores
 from qa_zoo.runs.files import write_json, write_whole
@@ -41,7 +41,7 @@ def push(path: Path, repository: str, *, public: bool = False) -> str:
         except InputError:
             raise
         except Exception as error:  # Network, login and hub failures share no base class.
-            reason = str(error).partition("\n")[0].rstrip(".")
+            reason = first_line(error)
             raise InputError(f"The hub did not take the model: {reason}. Check `hf auth login`.") from error
     return str(address)
 
@@ -60,7 +60,7 @@ def _check_destination(existing: Any, public: bool) -> None:
 def _is_local(key: str, value: Any) -> bool:
     if not isinstance(value, str):
         return False
-    if key.endswith(".pretrained") or key.endswith("name_or_path"):
+    if key.endswith(".pretrained"):
         return value.startswith(("/", ".", "~")) or value.count("/") > 1 or Path(value).exists()
     return is_path(key) or key == "model.path" or value.startswith("/")
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from qa_zoo.data.io import archives
 from qa_zoo.data.io.archives import Member
-from qa_zoo.errors import InputError, MissingSplitError
+from qa_zoo.errors import InputError, MissingSplitError, first_line
 from qa_zoo.terminal import console
 
 Item = TypeVar("Item")
@@ -170,7 +170,7 @@ def _json_items(member: Member, prefix: str) -> Iterator[Any]:
             blocks = map(str.encode, iter(partial(text.read, 1 << 16), ""))
             yield from ijson.items(ijson.from_iter(blocks), prefix, use_float=True, multiple_values=True)
     except ijson.JSONError as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(f"{member.label} is not JSON, or is cut short ({reason}).") from error
 
 
@@ -227,7 +227,7 @@ class Hub:
                 return datasets.load_dataset("parquet", data_files=self._converted_files(), keep_in_memory=False)
             return datasets.load_dataset(self.id, self.config, revision=self.revision, keep_in_memory=False)
         except Exception as error:  # Network, hub and format failures share no base class.
-            reason = str(error).partition("\n")[0].rstrip(".")
+            reason = first_line(error)
             raise InputError(f"Cannot fetch {self.id} from the hub: {reason}. {self.advice}") from error
 
     def _converted_files(self) -> dict[str, list[str]]:

@@ -39,15 +39,20 @@ class RawSpanTask(ExtractiveTask[list[RawQuestion]]):
     """The span task for pretrained encoders. `max_length` counts their pieces."""
 
     def featurize(self, example: Example) -> Features:
-        answer = _answer_characters(example)
-        if self.free_form and not any(gold.span for gold in example.answers):
-            marked = Marked(example)
-            nearest = nearest_spans(marked, self.max_length)
-            answer = next(((int(marked.offsets[i, 0]), int(marked.offsets[j, 1])) for i, j in nearest), None)
+        answer = self._answer_characters(example)
         abstains = self.abstains and not example.answers
         reachable = abstains or (answer is not None and self._can_give(answer, example))
         arrays = {"answer": list(answer or (0, 0)), REACHABLE: [int(reachable)]}
         return Features({"passage": example.context.split()}, arrays, trainable=abstains or answer is not None)
+
+    def _answer_characters(self, example: Example) -> tuple[int, int] | None:
+        """Place the first answer that can be placed."""
+        if given := [_in_context(answer.span, example) for answer in example.answers if answer.span]:
+            return given[0]
+        if self.free_form:
+            marked = Marked(example)
+            return next((_characters(marked, *span) for span in nearest_spans(marked, self.max_length)), None)
+        return next(iter(_mentions(example, (answer.text for answer in example.answers))), None)
 
     def _can_give(self, characters: tuple[int, int], example: Example) -> bool:
         """The reader's pieces are not known here, so each word counts as one."""
@@ -82,16 +87,14 @@ def _in_context(span: Span, example: Example) -> tuple[int, int]:
     return start + span.start, start + span.end
 
 
+def _characters(marked: Marked, first: int, last: int) -> tuple[int, int]:
+    return int(marked.offsets[first, 0]), int(marked.offsets[last, 1])
+
+
 def _mentions(example: Example, texts: Iterable[str]) -> list[tuple[int, int]]:
     """Find some texts' characters in `Example.context`: as whole words or, failing that, inside longer ones."""
     marked, found = Marked(example), []
     for text in texts:
-        whole = [(int(marked.offsets[i, 0]), int(marked.offsets[j, 1])) for i, j in marked.occurrences(text)]
+        whole = [_characters(marked, *span) for span in marked.occurrences(text)]
         found += whole or [_in_context(span, example) for span in substring_spans(example, [text])]
     return found
-
-
-def _answer_characters(example: Example) -> tuple[int, int] | None:
-    """Place the first answer that can be placed."""
-    given = [_in_context(answer.span, example) for answer in example.answers if answer.span]
-    return next(iter(given or _mentions(example, (answer.text for answer in example.answers))), None)
